@@ -1,0 +1,1 @@
+"""Evidence about subtypes: survival, associations, stability, markers and biology."""

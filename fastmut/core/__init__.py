@@ -1,0 +1,1 @@
+"""The typed array API: checks its arguments and calls a kernel."""

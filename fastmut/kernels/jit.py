@@ -1,0 +1,63 @@
+"""The only place that calls `numba.njit`.
+
+Write a kernel as `for worker in prange(workers)`, where `workers` is `concurrency.thread_count()` passed in, or as a
+`prange` over tasks. Let one iteration own each output, so that results do not depend on the number of threads.
+"""
+
+import functools
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+import numba
+
+from fastmut.concurrency import thread_count, thread_pool
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _compile(function: Callable[..., Any], reorder: bool, **options: Any) -> Any:
+    # Never "nnan" or "ninf": kernels use infinity as a sentinel and look for NaN.
+    options.update(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"} if reorder else False)
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # no folder is writable
+        return numba.njit(**options)(function)
+
+
+def serial(*, reorder: bool = False, inline: bool = False) -> Callable[[Function], Function]:
+    """Compile a function for one thread, to be called from Python or from other compiled code.
+
+    `reorder` lets float sums be regrouped, which vectorises them. `inline` pastes the body into its callers.
+    """
+    return lambda function: _compile(function, reorder, forceinline=inline)
+
+
+def parallel(*, reorder: bool = False) -> Callable[[Function], Function]:
+    """Compile a `prange` kernel that is safe under Python threads, fork and read-only installs.
+
+    The result is a plain Python function: a cached caller of a parallel kernel would crash when next loaded.
+    """
+
+    def decorate(function: Function) -> Function:
+        threaded = _compile(function, reorder, parallel=True)
+        unthreaded = _compile(_renamed(function), reorder)
+
+        @functools.wraps(function)
+        def call(*arguments: Any) -> Any:
+            count = thread_count()
+            if count == 1:
+                return unthreaded(*arguments)
+            with thread_pool(count):
+                return threaded(*arguments)
+
+        return cast(Function, call)
+
+    return decorate
+
+
+def _renamed(function: Any) -> Callable[..., Any]:
+    """Numba's cache key ignores `parallel=`, so the serial twin needs a name of its own."""
+    twin = FunctionType(function.__code__, function.__globals__, None, function.__defaults__, function.__closure__)
+    twin.__qualname__ = f"{function.__qualname__}_serial"
+    return twin

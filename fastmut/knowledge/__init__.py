@@ -1,0 +1,1 @@
+"""Gene symbols, driver catalogues, GO, networks and gene sets."""

@@ -1,0 +1,1 @@
+"""The subtyping methods, as scikit-learn estimators."""
