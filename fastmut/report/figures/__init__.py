@@ -1,0 +1,1 @@
+"""One function per figure. Each takes Matplotlib axes first, draws on them and returns them."""

@@ -1,0 +1,37 @@
+"""HTML pages: one offline file each, on a shared template, with everything that a user wrote escaped."""
+
+from functools import cache
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from fastmut import __version__
+from fastmut.analysis.statistics import format_p, state_p
+from fastmut.report.words import count, number, percent
+
+
+def render_page(template: str, **context: Any) -> str:
+    """Fill a template of report/templates/, which extends base.html and may use the macros of parts.html."""
+    return _environment().get_template(template).render(**context)
+
+
+def page_files(template: str, figures: dict[str, str], **context: Any) -> dict[str, str | bytes]:
+    """report.html, and figures/NAME.svg for each of `figures`, which the template gets under that name."""
+    page = render_page(template, figures=figures, **context)
+    return {"report.html": page} | {f"figures/{name}.svg": svg for name, svg in figures.items()}
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("fastmut.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals["version"] = __version__
+    environment.filters |= {"p": format_p, "state_p": state_p, "number": number, "percent": percent, "count": count}
+    environment.tests["missing"] = pd.isna
+    return environment
