@@ -1,0 +1,160 @@
+"""Network propagation: spread each patient's mutations over a gene network by a random walk with restart."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from fastmut import memory
+from fastmut.concurrency import thread_count
+from fastmut.core.checks import Floats, Matrix, check_square, number_between, one_of, sparse_matrix
+from fastmut.errors import ConvergenceError, InputError
+from fastmut.kernels import propagation as kernels
+from fastmut.kernels.lanes import aligned
+from fastmut.kernels.propagation import WIDTH
+from fastmut.progress import track
+
+_MOST_SWEEPS = 20_000
+_SINGLE_PRECISION_SWEEPS = 100
+_EDGE_VISITS_PER_CALL = 10**8  # by one worker: about 0.2 s
+
+
+def propagate(
+    mutations: Matrix, adjacency: Matrix, *, alpha: float = 0.7, tol: float = 1e-6, normalization: str = "random_walk"
+) -> Floats:
+    """Smooth mutations over a network: the limit of F <- alpha F A + (1 - alpha) F0.
+
+    A patient's row does not depend on who else is in the call. A gene without edges keeps 1 - alpha of its seed.
+
+    Parameters
+    ----------
+    mutations : patients x genes
+        F0. Usually 0 or 1, but any non-negative seeds will do.
+    adjacency : genes x genes
+        B, the symmetric, non-negative edge weights, with row sums D.
+    alpha
+        The probability that the walk continues, from 0 to below 1. Raising it spreads the mutations further.
+    tol
+        The error allowed in each entry, beyond float32's own rounding. For a patient whose seeds are all below 1, it
+        is relative to the largest.
+    normalization
+        "random_walk" for A = D^-1 B, which keeps each patient's total, or "symmetric" for A = D^-1/2 B D^-1/2.
+
+    Returns
+    -------
+    F, patients x genes, float32.
+
+    Examples
+    --------
+    >>> propagate([[1, 0]], [[0, 1], [1, 0]], alpha=0.25).round(3)
+    array([[0.8, 0.2]], dtype=float32)
+    """
+    seeds = sparse_matrix("mutations", mutations)
+    network = undirected_network("adjacency", adjacency)
+    if seeds.shape[1] != network.shape[0]:
+        raise InputError(
+            f"mutations has {seeds.shape[1]} columns but adjacency has {network.shape[0]} genes; "
+            "pass patients x genes, with the network's genes in its order."
+        )
+    return RandomWalk(network, alpha, tol, normalization).spread(seeds)
+
+
+def undirected_network(name: str, adjacency: Matrix) -> sparse.csr_array:
+    """A checked CSR copy of a symmetric matrix of edge weights."""
+    network = sparse_matrix(name, adjacency, np.float64)
+    check_square(name, network.shape)
+    starts, neighbours = _indices(network)
+    row, column = kernels.first_asymmetry(starts, neighbours, network.data, starts.copy())
+    if row >= 0:
+        raise InputError(
+            f"{name}[{row}, {column}] is {network[row, column]:g} but {name}[{column}, {row}] is "
+            f"{network[column, row]:g}; the network must be undirected, so add its transpose to it."
+        )
+    return network
+
+
+@dataclass
+class RandomWalk:
+    """Propagation over one network from `undirected_network`, prepared once for any number of cohorts."""
+
+    network: sparse.csr_array
+    alpha: float
+    tol: float = 1e-6
+    normalization: str = "random_walk"
+
+    def __post_init__(self) -> None:
+        self.alpha = number_between("alpha", self.alpha, 0, 1, or_low=True)
+        self.tol = number_between("tol", self.tol, 0)
+        one_of("normalization", self.normalization, ("random_walk", "symmetric"))
+        # Rounding errors grow as 1 / (1 - alpha).
+        self._dtype: type = np.float32 if self.alpha <= 0.9 and self.tol >= 1e-7 else np.float64
+        self._walk = self._list_edges(self._dtype)
+
+    def spread(self, seeds: sparse.csr_array) -> Floats:
+        """F for a checked, float32 F0."""
+        profiles, unsettled = self._solve(seeds, self._walk)
+        if len(unsettled) and self._dtype is np.float32:
+            profiles[unsettled], unsettled = self._solve(seeds[unsettled], self._list_edges(np.float64))
+        if len(unsettled):
+            raise ConvergenceError(
+                f"propagation with alpha={self.alpha!r} did not reach tol={self.tol:g} in {_MOST_SWEEPS:,} sweeps; "
+                "lower alpha or raise tol."
+            )
+        return profiles
+
+    def _list_edges(self, dtype: type) -> tuple[np.ndarray, ...]:
+        starts, neighbours = _indices(self.network)
+        degrees = self.network @ np.ones(self.network.shape[0])
+        inverse = 1 / np.where(degrees > 0, degrees, 1)
+        arriving = np.sqrt(inverse) if self.normalization == "symmetric" else np.ones_like(inverse)
+        leaving = self.alpha * inverse / arriving
+        counts = np.diff(starts)
+        order = np.argsort(counts, kind="stable")
+        offsets, weights = np.empty(len(neighbours), np.uint32), np.empty(len(neighbours), dtype)
+        kernels.transitions(starts, neighbours, self.network.data, order, leaving, arriving, offsets, weights)
+        return order, np.concatenate([[0], np.cumsum(counts[order])]), offsets, weights
+
+    def _solve(self, seeds: sparse.csr_array, walk: tuple[np.ndarray, ...]) -> tuple[Floats, np.ndarray]:
+        """The profiles, and the patients among them who have not converged."""
+        (count, genes), dtype = seeds.shape, walk[-1].dtype
+        blocks = -(-count // WIDTH)
+        workers = min(thread_count(), blocks)
+        memory.require(
+            genes * (4 * count + 2 * workers * WIDTH * dtype.itemsize), f"propagating {count:,} patients' mutations"
+        )
+        starts, columns = _indices(seeds)
+        sizes = np.diff(starts)
+        scales = np.ones(blocks * WIDTH, np.float32)  # each patient is solved with a largest seed of 1
+        scales[np.flatnonzero(sizes)] = np.maximum.reduceat(seeds.data, starts[:-1][sizes > 0])
+        amounts = (seeds.data / np.repeat(scales[:count].astype(dtype), sizes)) * dtype.type(1 - self.alpha)
+        # The error left after a step is that step times up to 1 / (1 - alpha).
+        limits = (self.tol * min(1, 3 * (1 - self.alpha)) / np.maximum(scales, 1)).astype(dtype)
+        rates = np.full(len(scales), 2 / (1 + np.sqrt(1 - self.alpha**2)), dtype)
+        profiles = np.empty((count, genes), np.float32)
+        scratch = (
+            aligned((workers, genes, WIDTH), dtype),
+            aligned((workers, genes + 1, WIDTH), dtype),
+            np.empty((workers, genes), np.int64),
+            aligned((workers, 16, WIDTH)),
+        )
+        problem = walk, (starts, columns, amounts), (scales, limits, rates, profiles)
+        noise = 4 * np.finfo(dtype).eps
+        affordable = max(1, _EDGE_VISITS_PER_CALL // (self.network.nnz + 8 * genes))
+        if dtype == np.float32:
+            stride, sweeps, calls = workers * WIDTH * max(1, affordable // 12), _SINGLE_PRECISION_SWEEPS, 1
+        else:
+            stride, sweeps, calls = workers * WIDTH, 50, _MOST_SWEEPS // 50
+        for first in track(range(0, count, stride), "Propagating mutations"):
+            last = min(first + stride, count)
+            for call in range(calls):
+                kernels.relax(*problem, first, last, sweeps, call > 0, noise, *scratch)
+                if not rates[first:last].any():
+                    break
+            else:
+                if dtype == np.float64:
+                    break
+        return profiles, np.flatnonzero(rates[:count])
+
+
+def _indices(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    return matrix.indptr.astype(np.int64, copy=False), matrix.indices.astype(np.int32, copy=False)
