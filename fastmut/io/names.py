@@ -1,0 +1,37 @@
+"""The names that columns of ids and genes go by, best first."""
+
+from collections.abc import Iterable, Sequence
+
+from fastmut.io.cells import key, keys
+
+PATIENT = keys(
+    "patient_id patient bcr_patient_barcode patient_barcode tcga_patient_barcode case_submitter_id cases.submitter_id "
+    "icgc_donor_id donor_id donor participant_id participant subject_id subject usubjid patient_identifier "
+    "patient_name patient_no patient_number patients case_barcode submitter_id tcga_id case_id case individual "
+    "individual_id pid"
+)
+SAMPLE = keys(
+    "tumor_sample_barcode tumour_sample_barcode sample_id sample sample_barcode sample_name samples sample_identifier "
+    "tumor_sample tumour_sample tumor_id tumour_id tumor_sample_id icgc_specimen_id icgc_sample_id specimen_id "
+    "specimen tumor_barcode bcr_sample_barcode aliquot_barcode barcode geo_accession depmap_id model_id cell_line id"
+)
+GENE = keys(
+    "hugo_symbol gene_symbol symbol hgnc_symbol gene_name gene.refGene gene.refGeneWithVer gene genes hugo "
+    "hugo_gene_symbol gene.knownGene gene.ensGene gene_affected mutated_gene gene_id ensembl_gene_id ensembl_id"
+)
+ENTREZ = keys("entrez_gene_id entrez_id entrez entrezgene locus_id ncbi_gene_id")
+ANY = frozenset(PATIENT + SAMPLE + GENE + ENTREZ)
+
+
+def find_columns(header: Sequence[str], names: Iterable[str]) -> list[int]:
+    """The positions of the columns with these keys, in the keys' order. A prefix such as `demographic.` is ignored."""
+    positions: dict[str, list[int]] = {}
+    for position, name in enumerate(header):
+        for form in {key(name), key(name.rpartition(".")[2])}:
+            positions.setdefault(form, []).append(position)
+    return list(dict.fromkeys(position for name in names for position in positions.get(name, ())))
+
+
+def find_column(header: Sequence[str], names: Iterable[str]) -> int | None:
+    """The position of the best-named column, if there is one."""
+    return next(iter(find_columns(header, names)), None)

@@ -1,0 +1,267 @@
+"""Tables from text files, workbooks and DataFrames, behind one interface."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+from pyarrow import csv as arrow_csv
+
+from fastmut.errors import InputError
+from fastmut.io import names
+from fastmut.io.cells import as_text, is_number, key, tidy
+from fastmut.io.layout import find_layout, is_comment, records, trimmed
+from fastmut.io.text import Block, FilePath, TextFile, decode, in_threads
+from fastmut.io.workbooks import is_workbook, sheet_as_text
+
+Source = FilePath | pd.DataFrame | pd.Series
+TOTALS = ("total", "totals", "sum", "grandtotal")
+_CODED = pa.dictionary(pa.int32(), pa.binary())
+
+
+class Column(NamedTuple):
+    """A column of text as its distinct `values`, and each row's position among them."""
+
+    codes: NDArray[np.int32]
+    values: list[str]
+
+    @classmethod
+    def of(cls, cells: Iterable[str], codes: NDArray[np.integer] | None = None) -> "Column":
+        """The column `cells`, or `cells[codes]`."""
+        positions, values = pd.factorize(np.fromiter(cells, object))
+        positions = positions.astype(np.int32)
+        return cls(positions if codes is None else positions[codes], values.tolist())
+
+    def cells(self) -> NDArray[np.object_]:
+        return np.array(self.values, object)[self.codes]
+
+    def where(self, test: Callable[[str], object]) -> NDArray[np.bool_]:
+        """Which rows pass `test`, which is asked once for each distinct value."""
+        return np.fromiter(map(test, self.values), bool, len(self.values))[self.codes]
+
+    def take(self, rows: NDArray[np.generic] | slice) -> "Column":
+        """These rows, and only the values that they use."""
+        codes = self.codes[rows]
+        used = np.zeros(len(self.values), bool)
+        used[codes] = True
+        if used.all():
+            return Column(codes, self.values)
+        return Column((np.cumsum(used, dtype=np.int32) - 1)[codes], np.array(self.values, object)[used].tolist())
+
+
+class Table(ABC):
+    """A table whose start has been looked at: `first` is its first row, and `sample` holds a few of the next."""
+
+    name: str
+    first: list[str]
+    sample: list[list[str]]
+    preamble: Sequence[str] = ()
+
+    @abstractmethod
+    def checksum(self) -> str: ...
+
+    @abstractmethod
+    def _columns(self, positions: Sequence[int], header: bool, required: int) -> list[Column]: ...
+
+    def has_header(self, known: Collection[str] = ()) -> bool:
+        """Whether the first row holds a known column name, an empty corner, or text above a column of numbers."""
+        if not self.first[0] or names.find_columns(self.first, [*names.ANY, *known]):
+            return True
+        columns = zip(self.first, *self.sample, strict=True)
+        return any(cells and top and not is_number(top) and all(map(is_number, cells)) for top, *cells in columns)
+
+    def columns(self, positions: Sequence[int], *, header: bool = True, required: int = 1) -> list[Column]:
+        """These columns, without empty rows, repeats of the header and a last row of totals.
+
+        Where a file leaves off its rows' empty last cells, each row must still have `required` cells.
+        """
+        distinct = list(dict.fromkeys(positions))
+        columns = self._columns(distinct, header, required)
+        unwanted = _rows_equal_to(columns, [""] * len(columns))
+        if header:
+            unwanted |= _rows_equal_to(columns, [self.first[position] for position in distinct])
+        if len(unwanted) > 1 and 0 in distinct:
+            last = len(unwanted) - 1 - np.argmin(unwanted[::-1])
+            labels = columns[distinct.index(0)]
+            unwanted[last] |= key(labels.values[labels.codes[last]]) in TOTALS
+        if unwanted.any():
+            columns = [column.take(~unwanted) for column in columns]
+        return [columns[distinct.index(position)] for position in positions]
+
+    def frame(self, *, header: bool = True) -> pd.DataFrame:
+        """Every cell as text. Columns without a name are called by their number from 0, and a repeat gets `.1`."""
+        columns = self.columns(range(len(self.first)), header=header)
+        seen: Counter[str] = Counter()
+        cells = {}
+        for position, column in enumerate(columns):
+            name = (header and self.first[position]) or str(position)
+            cells[f"{name}.{seen[name]}" if seen[name] else name] = column.cells()
+            seen[name] += 1
+        return pd.DataFrame(cells, dtype=object)
+
+
+class TextTable(Table):
+    """Arrow parses each block of the file; a block with an irregular row is split in Python."""
+
+    def __init__(self, path: FilePath, known: Collection[str], spaces: bool) -> None:
+        self.file = TextFile(path)
+        if is_workbook(self.file.path):
+            self.file = TextFile(path, sheet_as_text(self.file, known))
+        self.layout = find_layout(self.file, known, spaces=spaces)
+        self.name, self.preamble = self.file.name, self.layout.preamble
+        self.first, self.sample = self.layout.first, self.layout.sample
+
+    def checksum(self) -> str:
+        return self.file.checksum()
+
+    def rows(self, block: Block, required: int) -> tuple[list[list[str]], list[tuple[int, int]]]:
+        """A block's rows at full width, and the offset and width of each that was short."""
+        raw = block.data.splitlines(keepends=True)
+        offsets = block.offset + np.cumsum([0, *map(len, raw)])
+        width, rows, short = len(self.first), [], []
+        for start, _, cells in records([decode(line) for line in raw], self.layout.separator):
+            if len(cells) != width:
+                if is_comment(cells[0]) and trimmed(cells) != width:
+                    continue
+                if trimmed(cells) > width or len(cells) < required:
+                    raise self._ragged(int(offsets[start]), len(cells))
+                if len(cells) < width:
+                    short.append((int(offsets[start]), len(cells)))
+                cells = (cells + [""] * width)[:width]
+            rows.append(cells)
+        ends_abruptly = short and short[-1][0] == offsets[-2] and not raw[-1].endswith((b"\n", b"\r"))
+        if ends_abruptly and all(count != short[-1][1] for _, count in short[:-1]):
+            raise self._ragged(*short[-1])
+        return rows, short
+
+    def _ragged(self, offset: int, count: int) -> InputError:
+        cause = "the file may be cut short" if count < len(self.first) else "a cell may hold the separator"
+        return InputError(
+            f"{self.name}, line {self.file.line_number(offset)}: the row has {count:,} "
+            f"cell{'s' * (count != 1)} where the table has {len(self.first):,}; {cause}. Mend or remove that line."
+        )
+
+    def _columns(self, positions: Sequence[int], header: bool, required: int) -> list[Column]:
+        def parse(block: Block) -> tuple[list[pa.Array], list[tuple[int, int]]]:
+            if (arrays := self._parse_regular(block.data, positions)) is not None:
+                return arrays, []
+            rows, short = self.rows(block, required)
+            columns = ([row[position] for row in rows] for position in positions)
+            return [pa.array(cells, pa.binary()).dictionary_encode() for cells in columns], short
+
+        parsed = list(in_threads(parse, self.file.blocks(self.layout.body if header else self.layout.start)))
+        short = [row for _, rows in parsed for row in rows]
+        if len(short) == 1:  # several short rows are a habit of the program that wrote them; one is damage
+            raise self._ragged(*short[0])
+        return [_joined([arrays[index] for arrays, _ in parsed]) for index in range(len(positions))]
+
+    def _parse_regular(self, data: bytes, positions: Sequence[int]) -> list[pa.Array] | None:
+        if self.layout.padded:
+            return None
+        spare = range(len(self.first), self.layout.width)
+        wanted = [str(position) for position in (*positions, *spare)]
+        try:
+            table = arrow_csv.read_csv(
+                pa.py_buffer(data),
+                arrow_csv.ReadOptions(
+                    column_names=list(map(str, range(self.layout.width))), use_threads=False, block_size=len(data) + 1
+                ),
+                arrow_csv.ParseOptions(delimiter=self.layout.separator),
+                arrow_csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, _CODED)),
+            )
+        except pa.ArrowInvalid:
+            return None
+        if b'"' in data and table.num_rows < data.count(b"\n" if b"\n" in data else b"\r") + (data[-1] not in b"\r\n"):
+            return None  # a stray quote may have swallowed lines
+        arrays = [column.combine_chunks() for column in table.columns]
+        if any(cell.strip() for array in arrays[len(positions) :] for cell in array.dictionary.to_pylist()):
+            return None
+        return arrays[: len(positions)]
+
+
+class FrameTable(Table):
+    """A DataFrame or Series. An index that holds labels counts as the first column."""
+
+    def __init__(self, data: pd.DataFrame | pd.Series) -> None:
+        self.name = f"the {type(data).__name__}"
+        self.data = data.to_frame() if isinstance(data, pd.Series) else data
+        if self.data.shape[1] == 0:
+            raise InputError(f"{self.name} is empty.")
+        index = self.data.index
+        labelled = isinstance(data, pd.Series) or any(index.names) or not pd.api.types.is_integer_dtype(index)
+        self._levels = index.nlevels if labelled else 0
+        self.first = [as_text(name) for name in (*index.names[: self._levels], *self.data.columns)]
+        levels = [index.get_level_values(level)[:20] for level in range(self._levels)]
+        rows = zip(self.data.iloc[:20, :300].to_numpy(object), *levels, strict=True)
+        self.sample = [
+            ([*map(as_text, (*ids, *row))] + [""] * len(self.first))[: len(self.first)] for row, *ids in rows
+        ]
+
+    def has_header(self, known: Collection[str] = ()) -> bool:
+        return True
+
+    def checksum(self) -> str:
+        digest = hashlib.sha256("\t".join([*self.first, *map(str, self.data.index)]).encode())
+        if all(dtype.kind in "biuf" and isinstance(dtype, np.dtype) for dtype in set(self.data.dtypes)):
+            for start in range(0, self.data.shape[1], 1024):
+                digest.update(np.ascontiguousarray(self.data.iloc[:, start : start + 1024].to_numpy().T).data)
+        else:
+            for column in self._columns(range(self._levels, len(self.first)), True, 0):
+                digest.update(column.codes.tobytes() + "\t".join(column.values).encode())
+        return digest.hexdigest()
+
+    def _columns(self, positions: Sequence[int], header: bool, required: int) -> list[Column]:
+        columns = []
+        for position in positions:
+            in_index = position < self._levels
+            cells = (
+                self.data.index.get_level_values(position) if in_index else self.data.iloc[:, position - self._levels]
+            )
+            try:
+                codes, values = pd.factorize(cells, use_na_sentinel=False)
+            except TypeError:  # lists and the like
+                codes, values = pd.factorize(cells.map(str))
+            columns.append(Column.of(map(as_text, values.tolist()), codes))
+        return columns
+
+
+def open_table(source: Source, *, known: Iterable[str] = (), spaces: bool = True) -> Table:
+    """Find the table in a source. `known` column names help to tell the header from a title above it.
+
+    With `spaces` off, a space never separates cells.
+    """
+    if isinstance(source, pd.DataFrame | pd.Series):
+        return FrameTable(source)
+    return TextTable(source, names.ANY.union(map(key, known)), spaces)
+
+
+def read_table(source: Source, *, header: bool | None = True, known: Iterable[str] = ()) -> pd.DataFrame:
+    """A table's cells as tidy text, with "" for an empty cell; `NA` and `007` stay as they are.
+
+    `source` is a DataFrame, a workbook, or a text file with any usual separator. Comments, titles and empty rows are
+    skipped. With `header=None`, the first row is a header if it looks like one, or holds one of the `known` names.
+    """
+    known = [key(name) for name in known]
+    table = open_table(source, known=known)
+    return table.frame(header=table.has_header(known) if header is None else header)
+
+
+def _joined(arrays: list[pa.Array]) -> Column:
+    if not arrays:
+        return Column.of([])
+    joined = arrays[0] if len(arrays) == 1 else pa.chunked_array(arrays).unify_dictionaries().combine_chunks()
+    return Column.of(map(tidy, map(decode, joined.dictionary.to_numpy(False))), joined.indices.to_numpy())
+
+
+def _rows_equal_to(columns: list[Column], cells: list[str]) -> NDArray[np.bool_]:
+    equal = np.ones(len(columns[0].codes), bool)
+    for column, cell in zip(columns, cells, strict=True):
+        if cell not in column.values:
+            return np.zeros_like(equal)
+        equal &= column.codes == column.values.index(cell)
+    return equal

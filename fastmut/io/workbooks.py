@@ -1,0 +1,52 @@
+"""Excel workbooks, turned into the text that the table reader takes."""
+
+import csv
+import io
+import warnings
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from fastmut.errors import InputError
+from fastmut.io.cells import as_text, key
+from fastmut.io.text import TextFile
+
+MAX_WORKBOOK_BYTES = 2**32
+
+
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in (".xlsx", ".xlsm")
+
+
+def sheet_as_text(file: TextFile, known: Collection[str]) -> bytes:
+    """As TSV, the first visible sheet that has a known column name near its top, or else the first with any cells."""
+    from zipfile import BadZipFile, ZipFile
+
+    import openpyxl
+
+    try:
+        with file.path.open("rb") as stream, warnings.catch_warnings(action="ignore"):  # it warns about styles
+            if sum(member.file_size for member in ZipFile(stream).infolist()) > MAX_WORKBOOK_BYTES:
+                raise InputError(
+                    f"{file.name} unpacks to over {MAX_WORKBOOK_BYTES >> 30} GiB, the limit; save it as TSV."
+                )
+            sheets = openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets
+            sheet = max(sheets, key=lambda sheet: _promise(sheet, known))
+            rows = [
+                [as_text(value) for value in row] for row in sheet.iter_rows(values_only=True) if any(row) or 0 in row
+            ]
+    except InputError:
+        raise
+    except (BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:
+        raise InputError(f"{file.name} is not a readable .xlsx workbook ({error}); save it again.") from error
+    width = max(map(len, rows), default=0) + 1  # a tab in every row leaves no doubt about the separator
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(row + [""] * (width - len(row)) for row in rows)
+    return text.getvalue().encode()
+
+
+def _promise(sheet: Any, known: Collection[str]) -> tuple[bool, bool, bool]:
+    sheet.reset_dimensions()  # some programs record a wrong size
+    rows = [[value for value in row if value is not None] for row in sheet.iter_rows(max_row=20, values_only=True)]
+    has_header = any(len(row) > 1 and any(key(value) in known for value in row) for row in rows)
+    return sheet.sheet_state == "visible", has_header, any(rows)
