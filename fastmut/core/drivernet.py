@@ -75,7 +75,9 @@ class OutlierGraph:
 
     def joined_events(self) -> Counts:
         """Per gene, the events that it is joined to, whether or not another gene covers them first."""
-        return (self.alterations.T @ self.outliers).multiply(self.influence).sum(axis=1).astype(np.int64)
+        gains = np.empty(self.influence.shape[0], np.int64)
+        kernels.first_gains(self._graph, self._altered, self._events, gains)
+        return gains
 
     def relabelled_gains(self, permutations: int = 500, *, seed: int = 0) -> Counts:
         """DriverNet's null: entry c is how many genes were chosen with a gain of c, over all the permutations.

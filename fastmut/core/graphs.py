@@ -9,6 +9,7 @@ from fastmut.core.checks import Labels, Matrix, check_square, number_between, sp
 from fastmut.errors import ConvergenceError, InputError
 from fastmut.progress import track
 
+_RADII = np.array([0.99, 1.99, np.inf])  # in units of the least cost
 _MCL_STEPS = 500
 _MCL_TOLERANCE = 1e-9
 _MCL_ZERO = 1e-6
@@ -27,30 +28,36 @@ def steiner_nodes(adjacency: Matrix, terminals: ArrayLike, costs: ArrayLike | No
     if cost.shape != (n_nodes,) or not (np.isfinite(cost) & (cost > 0)).all():
         raise InputError(f"costs must be {n_nodes} positive numbers, one for each node.")
     cost[np.asarray(terminals, np.intp)] = 0  # from here on, a node costs nothing once it is in a tree
-    trees = _trees(graph, cost)
-    _charge(graph, cost)
-    reach = np.array([dijkstra(graph, indices=tree, min_only=True) for tree in track(trees, "Finding linkers")])
-    while len(trees) > 1 and (spider := _best_spider(reach, cost)) is not None:
-        centre, legs = spider
-        distance, before = dijkstra(graph, indices=centre, return_predecessors=True)
-        for leg in legs:
-            node = trees[leg][distance[trees[leg]].argmin()]
-            while node >= 0:
-                cost[node], node = 0, before[node]
-        merged = next(tree for tree in _trees(graph, cost) if centre in tree)
-        apart = [index for index, tree in enumerate(trees) if tree[0] not in merged]
-        _charge(graph, cost)
-        onward = dijkstra(graph, indices=merged, min_only=True)
-        # The only paths that got cheaper pass through the new tree.
-        reach = reach[apart]
-        reach = np.vstack([np.minimum(reach, reach[:, merged].min(axis=1, keepdims=True) + onward), onward])
-        trees = [*(trees[index] for index in apart), merged]
+    # Some best spider has no leg dearer than its quotient, so the searches can stay near the trees at first.
+    for radius in track(cost[cost > 0].min(initial=np.inf) * _RADII, "Finding linkers"):
+        _add_spiders(graph, cost, radius)
     return np.flatnonzero(cost == 0)
 
 
-def _charge(graph: sparse.csr_array, cost: np.ndarray) -> None:
-    """Let an edge cost what the node that it leaves does. Stored zeros stay edges for csgraph."""
+def _add_spiders(graph: sparse.csr_array, cost: np.ndarray, radius: float) -> None:
+    """Set to 0 the cost of each best spider's nodes, for as long as its quotient is within `radius`."""
+    trees = _trees(graph, cost)
+    if len(trees) < 2:
+        return
+    # An edge costs what the node that it leaves does. Stored zeros stay edges for csgraph.
     graph.data = np.repeat(cost, np.diff(graph.indptr))
+    reach = np.array([dijkstra(graph, indices=tree, min_only=True, limit=radius) for tree in trees])
+    while (spider := _best_spider(reach, cost, radius)) is not None:
+        centre, legs = spider
+        distance, before = dijkstra(graph, indices=centre, return_predecessors=True, limit=cost[centre] + 1.01 * radius)
+        for leg in legs:
+            node = trees[leg][distance[trees[leg]].argmin()]
+            while node >= 0:
+                cost[node] = graph.data[graph.indptr[node] : graph.indptr[node + 1]] = 0
+                node = before[node]
+        onward = dijkstra(graph, indices=centre, limit=radius)
+        merged = np.flatnonzero((onward == 0) & (cost == 0))
+        apart = [index for index, tree in enumerate(trees) if onward[tree[0]] > 0]
+        # The only paths that got cheaper pass through the new tree.
+        reach = reach[[*apart, 0]]
+        reach[-1] = onward
+        np.minimum(reach, reach[:, merged].min(axis=1, keepdims=True) + onward, out=reach)
+        trees = [*(trees[index] for index in apart), merged]
 
 
 def _trees(graph: sparse.csr_array, cost: np.ndarray) -> list[np.ndarray]:
@@ -59,14 +66,18 @@ def _trees(graph: sparse.csr_array, cost: np.ndarray) -> list[np.ndarray]:
     return [nodes[labels == label] for label in range(count)]
 
 
-def _best_spider(reach: np.ndarray, cost: np.ndarray) -> tuple[int, np.ndarray] | None:
+def _best_spider(reach: np.ndarray, cost: np.ndarray, radius: float) -> tuple[int, np.ndarray] | None:
     """The centre and the trees of the cheapest spider per tree. Ties go to more trees, then to the first centre."""
-    legs = np.arange(1, len(reach) + 1)[:, None]
-    quotients = ((cost + np.cumsum(np.sort(reach, axis=0), axis=0)) / legs)[:0:-1]
-    row, centre = divmod(int(quotients.argmin()), len(cost))
-    if np.isinf(quotients[row, centre]):
+    in_reach = (reach < radius).sum(axis=0)
+    centres = np.flatnonzero(in_reach >= 2)
+    if len(centres) == 0:
         return None
-    return centre, np.argsort(reach[:, centre], kind="stable")[: len(reach) - row]
+    legs = np.sort(reach[:, centres], axis=0)[: in_reach.max()]
+    quotients = ((cost[centres] + legs.cumsum(axis=0)) / np.arange(1, len(legs) + 1)[:, None])[:0:-1]
+    row, column = divmod(int(quotients.argmin()), len(centres))
+    if quotients[row, column] >= radius:
+        return None
+    return centres[column], np.argsort(reach[:, centres[column]], kind="stable")[: len(legs) - row]
 
 
 def markov_clusters(adjacency: Matrix, *, inflation: float = 2.0) -> Labels:

@@ -46,6 +46,12 @@ def _take(graph: Arrays, altered: Arrays, uncovered: np.ndarray, gene: int, colu
 
 
 @serial()
+def first_gains(graph: Arrays, altered: Arrays, events: np.ndarray, gains: np.ndarray) -> None:
+    for gene in range(len(gains)):
+        gains[gene] = _gain(graph, altered, events, gene, gene)
+
+
+@serial()
 def cover(
     graph: Arrays,
     altered: Arrays,
