@@ -129,7 +129,8 @@ class RandomWalk:
         amounts = (seeds.data / np.repeat(scales[:count].astype(dtype), sizes)) * dtype.type(1 - self.alpha)
         # The error left after a step is that step times up to 1 / (1 - alpha).
         limits = (self.tol * min(1, 3 * (1 - self.alpha)) / np.maximum(scales, 1)).astype(dtype)
-        rates = np.full(len(scales), 2 / (1 + np.sqrt(1 - self.alpha**2)), dtype)
+        # Young's optimal rate has alpha**2, for bipartite graphs. Gene networks, rich in triangles, want a little more.
+        rates = np.full(len(scales), 2 / (1 + np.sqrt(1 - self.alpha**1.6)), dtype)
         profiles = np.empty((count, genes), np.float32)
         scratch = (
             aligned((workers, genes, WIDTH), dtype),
