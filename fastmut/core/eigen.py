@@ -1,0 +1,142 @@
+"""The leading eigenvectors of a graph's normalised similarity, with the same bytes on any number of threads."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastmut.core.checks import Floats
+from fastmut.core.squares import spans, threads_for
+from fastmut.errors import ConvergenceError
+from fastmut.kernels import eigen as kernels
+from fastmut.kernels.eigen import WIDTH
+from fastmut.kernels.lanes import aligned
+from fastmut.progress import track
+
+_TOLERANCE = 1e-6  # on |A x - value x|; float32 products are not much better
+_MOST_STEPS = 3000
+_BLOCKS_IN_BASIS = 10
+
+
+@dataclass(frozen=True)
+class Operator:
+    """A = scale weights scale + diag(loops), with eigenvalues in [-1, 1]. `top` is a unit eigenvector for 1."""
+
+    weights: Floats
+    scale: np.ndarray
+    loops: np.ndarray
+    top: np.ndarray
+
+    def times(self, block: Floats) -> Floats:
+        """A times n x width."""
+        scale = self.scale.astype(np.float32)[:, None]
+        image = _product(self.weights, block * scale)
+        image *= scale
+        isolated = np.flatnonzero(self.loops)
+        image[isolated] += block[isolated]
+        return image
+
+
+def leading(operator: Operator, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The `count` largest eigenvalues, descending, and their eigenvectors as rows. The first is `top`."""
+    n, width = len(operator.top), -(-(count + 3) // WIDTH) * WIDTH
+    if count == 1:
+        return np.ones(1), operator.top[None]
+    if n <= (_BLOCKS_IN_BASIS + 2) * width:
+        matrix = operator.weights * operator.scale * operator.scale[:, None]
+        matrix.ravel()[:: n + 1] += operator.loops
+        matrix -= 3 * operator.top * operator.top[:, None]  # sends `top` to the far end of the spectrum
+        values, vectors = _dense_leading(matrix, count - 1)
+    else:
+        values, vectors = _block_lanczos(operator, count - 1, width)
+    return np.append(1.0, values), np.vstack([operator.top, vectors])
+
+
+def _dense_leading(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Overwrites `matrix`. LAPACK gets only the tridiagonal problem, for which it needs no threaded BLAS."""
+    from scipy.linalg import eigh_tridiagonal
+
+    n = len(matrix)
+    beside, work = np.empty(n - 1), np.empty(n)
+    for steps in spans(n - 1, 2**28 // n**2):
+        kernels.tridiagonalise(matrix, steps.start, steps.stop, beside, work)
+    values, columns = eigh_tridiagonal(
+        matrix.diagonal(), beside, select="i", select_range=(n - count, n - 1), check_finite=False
+    )
+    vectors = np.ascontiguousarray(columns.T[::-1])
+    for part in spans(count, 2**29 // n**2):
+        kernels.reflect_back(matrix, vectors[part])
+    return values[::-1], vectors
+
+
+def _product(matrix: Floats, block: np.ndarray, *, transposed: bool = False) -> Floats:
+    """matrix @ block, or matrix.T @ block, for a block whose width is a multiple of WIDTH."""
+    rows, row_step, column_step = (
+        (matrix.shape[1], 1, matrix.shape[1]) if transposed else (len(matrix), matrix.shape[1], 1)
+    )
+    out, flat, right = aligned((rows, block.shape[1]), zeroed=True), matrix.ravel(), aligned(block.shape)
+    right[:] = block
+    with threads_for(matrix.size // 4):
+        for part in spans(rows, 2**33 // block.size, 8):
+            kernels.add_product(flat[part.start * row_step :], row_step, column_step, right, out[part])
+    return out
+
+
+def _block_lanczos(operator: Operator, count: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """Thick-restart Lanczos, orthogonal to `top`.
+
+    A block of vectors costs no more passes over the matrix than one, and finds repeated eigenvalues, which one cannot.
+    """
+    n, most = len(operator.top), _BLOCKS_IN_BASIS * width
+    random = np.random.default_rng(0)
+    basis, projected = np.empty((1 + most, n), np.float32), np.zeros((most, most))
+    basis[0], size = operator.top, 0
+    block, _, _ = _orthonormalise(random.random((n, width), np.float32) - np.float32(0.5), basis[:1], random)
+    for _ in track(range(_MOST_STEPS), "Finding eigenvectors", total=None):
+        basis[1 + size : 1 + size + width] = block
+        size += width
+        block, along, beyond = _orthonormalise(operator.times(block.T), basis[: 1 + size], random)
+        projected[:size, size - width : size] = along[1:]
+        full = size == most
+        if not full and size < 4 * width:
+            continue
+        values, ritz = _dense_leading(projected[:size, :size].copy(), 2 * width if full else count)
+        residuals = np.einsum("ij,kj->ki", beyond, ritz[:count, -width:])
+        if (residuals**2).sum(axis=1).max() < _TOLERANCE**2:
+            return values[:count], _combine(basis[1 : 1 + size], ritz[:count], width)
+        if full:
+            size = len(ritz)
+            basis[1 : 1 + size] = _combine(basis[1:], ritz, size)
+            projected[:size, :size] = np.diag(values)
+    raise ConvergenceError(
+        f"the {count + 1} leading eigenvectors did not settle in {_MOST_STEPS} steps, so the similarity has no clear "
+        "groups; ask for another number of clusters, or build it with more neighbours."
+    )
+
+
+def _combine(basis: Floats, coefficients: np.ndarray, width: int) -> Floats:
+    padded = np.zeros((len(basis), width))
+    padded[:, : len(coefficients)] = coefficients.T
+    return _product(basis, padded, transposed=True).T[: len(coefficients)]
+
+
+def _orthonormalise(block: Floats, basis: Floats, random: np.random.Generator) -> tuple[Floats, np.ndarray, np.ndarray]:
+    """Orthonormal rows Q, orthogonal to the rows of `basis`, with C and R such that block = basis' C + Q' R.
+
+    Where the block adds no direction, a random one stands in, so the search goes on past an invariant subspace.
+    """
+    width = block.shape[1]
+    along, beyond = np.zeros((len(basis), width)), np.eye(width)
+    for attempt in range(_MOST_STEPS):
+        overlap = _product(basis, block)
+        vectors = np.ascontiguousarray((block - _product(basis, overlap, transposed=True)).T, np.float64)
+        triangle = np.zeros((width, width))
+        kernels.orthonormalise(vectors, _TOLERANCE / 4, triangle)
+        along += np.einsum("ij,jk->ik", overlap, beyond) if attempt else overlap
+        beyond = np.einsum("ij,jk->ik", triangle, beyond)
+        lengths = triangle.diagonal()
+        if attempt and lengths.min() > 0.5:
+            break
+        if not lengths.all():
+            vectors[lengths == 0] = random.standard_normal(((lengths == 0).sum(), len(block))) / np.sqrt(len(block))
+        block = vectors.T.astype(np.float32)
+    return vectors.astype(np.float32), along, beyond

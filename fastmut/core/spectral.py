@@ -1,0 +1,108 @@
+"""Spectral clustering as SNFtool does it: the normalised Laplacian, then Yu and Shi's (2003) discretisation."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastmut import memory
+from fastmut.core import checks
+from fastmut.core.checks import Labels, Matrix
+from fastmut.core.eigen import Operator, leading
+from fastmut.core.squares import reciprocal, row_sums, square_matrix, symmetrise, threads_for
+from fastmut.errors import InputError
+
+_ROUNDS = 20
+_FAINT = 1e-3  # of the largest entry of the first eigenvector
+
+
+def spectral(similarity: Matrix, n_clusters: int) -> Labels:
+    """Labels from 0 for a non-negative patients x patients similarity, whose halves are averaged.
+
+    No seed is needed, and no cluster is empty. Parts of the graph that no edge joins are not split unless there are
+    fewer of them than clusters.
+    """
+    return spectral_cuts(similarity, [n_clusters])[n_clusters]
+
+
+def spectral_cuts(similarity: Matrix, counts: Iterable[int]) -> dict[int, Labels]:
+    """`spectral` for each number of clusters in `counts`, from one decomposition."""
+    matrix = square_matrix("similarity", similarity)
+    wanted = [checks.cluster_count(count, len(matrix)) for count in counts]
+    operator = _normalised(matrix, with_diagonal=True)
+    values, vectors = leading(operator, max(wanted, default=1))
+    _mend_faint_patients(operator, values, vectors)
+    return {count: _discretise(vectors[:count].T) for count in wanted}
+
+
+def laplacian_eigenvalues(similarity: Matrix, count: int) -> NDArray[np.float64]:
+    """The `count` smallest eigenvalues of I - D^-1/2 W D^-1/2, ascending, where W is `similarity` with a zero diagonal.
+
+    A wide gap after the k-th suggests k clusters.
+    """
+    matrix = square_matrix("similarity", similarity)
+    if checks.whole_number("count", count, 1) > len(matrix):
+        raise InputError(f"count={count} eigenvalues need at least {count} patients, got {len(matrix)}; ask for fewer.")
+    values, _ = leading(_normalised(matrix, with_diagonal=False), count)
+    return np.maximum(1 - values, 0)
+
+
+def _normalised(matrix: np.ndarray, *, with_diagonal: bool) -> Operator:
+    """D^-1/2 W D^-1/2. A patient without any edge gets a loop, which makes it a component like any other."""
+    n = len(matrix)
+    memory.require(4 * n * n, f"Spectral clustering of {n:,} patients")
+    with threads_for(n * n):
+        largest = max(row_sums("similarity", matrix, with_diagonal=with_diagonal).max(), 1e-290)
+        weights = symmetrise(matrix, np.full(n, 2.0 ** (40 - np.frexp(largest)[1])), np.empty((n, n), np.float32))
+        if not with_diagonal:
+            np.fill_diagonal(weights, 0)
+        degrees = row_sums("similarity", weights)
+    loops = degrees == 0
+    top = np.sqrt(np.where(loops, degrees.mean() or 1, degrees))
+    return Operator(weights, np.sqrt(reciprocal(degrees)), loops, top / np.sqrt((top**2).sum()))
+
+
+def _mend_faint_patients(operator: Operator, values: np.ndarray, vectors: np.ndarray) -> None:
+    """A far outlier's entries are smaller than the solver's error: solve its own row of A x = value x for them."""
+    faint = np.flatnonzero((operator.top < _FAINT * operator.top.max()) & ~operator.loops)
+    for patient in faint:
+        row = operator.weights[patient] * operator.scale * operator.scale[patient]
+        room = values - row[patient]
+        row[patient] = 0
+        np.divide(np.einsum("kj,j->k", vectors, row), room, out=vectors[:, patient], where=room > 0.01)
+
+
+def _discretise(vectors: np.ndarray) -> Labels:
+    """The partition nearest to some rotation of the eigenvectors (patients x clusters)."""
+    points = np.ascontiguousarray(vectors / np.sqrt((vectors**2).sum(axis=1, keepdims=True)))
+    n, count = points.shape
+    axes, closeness = [points[round(n / 2) - 1]], np.zeros(n)
+    for _ in range(count - 1):
+        closeness += np.abs(np.einsum("ij,j->i", points, axes[-1]))
+        axes.append(points[closeness.argmin()])
+    labels, rotation = _rotate(points, np.array(axes), refill=False)
+    if not np.bincount(labels, minlength=count).all():
+        labels, _ = _rotate(points, rotation, refill=True)
+    return labels
+
+
+def _rotate(points: np.ndarray, axes: np.ndarray, *, refill: bool) -> tuple[Labels, np.ndarray]:
+    """Give each point its nearest axis, and turn the axes towards their points, until nothing moves."""
+    count, labels = len(axes), np.empty(0, np.intp)
+    for _ in range(_ROUNDS):
+        scores = np.einsum("ij,kj->ik", points, axes)
+        before, labels = labels, scores.argmax(axis=1)
+        if refill:
+            _fill_empty_clusters(labels, scores.max(axis=1), count)
+        if np.array_equal(before, labels):
+            break
+        sums = np.column_stack([np.bincount(labels, column, count) for column in points.T])
+        left, _, right = np.linalg.svd(sums)
+        axes = np.einsum("ij,jk->ik", left, right)
+    return labels, axes
+
+
+def _fill_empty_clusters(labels: Labels, fit: np.ndarray, count: int) -> None:
+    """Start each empty cluster with the patient who fits worst elsewhere."""
+    for empty in np.flatnonzero(np.bincount(labels, minlength=count) == 0):
+        labels[np.where(np.bincount(labels)[labels] > 1, fit, np.inf).argmin()] = empty

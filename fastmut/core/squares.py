@@ -1,0 +1,67 @@
+"""Square matrices of weights or distances, as affinity, fusion and spectral clustering read them."""
+
+from contextlib import AbstractContextManager
+from typing import Any
+
+import numpy as np
+
+from fastmut.concurrency import thread_count, threads
+from fastmut.core import checks
+from fastmut.core.checks import Floats, Matrix
+from fastmut.errors import InputError
+from fastmut.kernels import symmetric
+
+_WORTH_THREADS = 2**15
+
+
+def threads_for(entries: int) -> AbstractContextManager[None]:
+    """One thread for a matrix so small that waking the others costs more than they save."""
+    return threads(1 if entries < _WORTH_THREADS else None)
+
+
+def spans(count: int, step: int, multiple: int = 1) -> list[slice]:
+    """0:count in parts of about `step`. Looping over them in Python lets Ctrl-C through."""
+    step = max(1, step // multiple) * multiple
+    return [slice(first, min(first + step, count)) for first in range(0, count, step)]
+
+
+def float_type(dtype: np.dtype) -> type:
+    """The type that kernels read an array as: float32 where that loses nothing."""
+    return np.float32 if np.can_cast(dtype, np.float32) else np.float64
+
+
+def square_matrix(name: str, values: Matrix) -> np.ndarray:
+    """A read-only, C-ordered float matrix. `row_sums` checks its values."""
+    array = checks.numbers(name, values)
+    checks.check_square(name, array.shape)
+    return checks.dense_matrix(name, array, float_type(array.dtype))
+
+
+def row_sums(name: str, matrix: np.ndarray, *, with_diagonal: bool = True) -> np.ndarray:
+    """Each row's float64 sum. Raises on a negative or non-finite entry."""
+    sums = np.empty(len(matrix))
+    symmetric.row_sums(checks.read_only(matrix), with_diagonal, sums)
+    if not np.isfinite(sums).all():
+        checks.check_values(name, matrix, non_negative=True)
+        raise InputError(f"{name} holds values up to {matrix.max():g}, too large to add up; divide it by a constant.")
+    return sums
+
+
+def symmetrise(matrix: np.ndarray, factors: np.ndarray, out: Floats) -> Floats:
+    """out[i, j] = matrix[i, j] factors[i] + matrix[j, i] factors[j]. `out` may be `matrix`."""
+    tiles = np.empty((thread_count(), 256), matrix.dtype)
+    for rows in spans(len(matrix), 2**27 // len(matrix), 64):
+        symmetric.symmetrise(checks.read_only(matrix), factors, rows.start, rows.stop, tiles, out)
+    return out
+
+
+def reciprocal(sums: np.ndarray) -> np.ndarray:
+    """1 / sums, and 0 for an empty row."""
+    return np.divide(1, sums, out=np.zeros_like(sums), where=sums >= np.finfo(sums.dtype).tiny)
+
+
+def neighbour_count(k: Any, n_patients: int) -> int:
+    count = checks.whole_number("k", k, 1)
+    if count >= n_patients:
+        raise InputError(f"k={count} neighbours need at least {count + 1} patients, got {n_patients}; lower k.")
+    return count

@@ -1,0 +1,222 @@
+"""Euclidean distances between rows, dense or sparse.
+
+Dense distances are sums of squared differences, not |a|^2 + |b|^2 - 2 a.b, so nothing cancels: identical rows are
+exactly 0 apart, and a pair's distance is the same wherever the pair lies in the matrix. Where rounding may still have
+spoilt a distance, a kernel writes DOUBTFUL and counts it, for the caller to have it redone in float64.
+"""
+
+import numpy as np
+from llvmlite.binding import get_host_cpu_features
+from numba import prange
+
+from fastmut.kernels.jit import parallel, serial
+from fastmut.kernels.lanes import load, madd, splat, store
+
+PANEL = 32
+DOUBTFUL = -1.0
+# Eight accumulators of this width must fit in registers. The width does not change the results.
+_WIDTH = 32 if get_host_cpu_features().get("avx512f") else 8
+_DEPTH = 128  # features summed at a time: two panels of them fit in the first-level cache
+_UNDERFLOW = 1e-30
+
+
+@parallel()
+def pack(
+    flat: np.ndarray,
+    row_step: int,
+    column_step: int,
+    count: int,
+    centre: np.ndarray,
+    scale: float,
+    panels: np.ndarray,
+    norms: np.ndarray,
+) -> None:
+    """Lay `count` rows of (features - centre) * scale out as panels x features x PANEL, and sum their squares."""
+    for panel in prange(len(panels)):
+        _pack_panel(flat, row_step, column_step, count, centre, scale, panels, norms, np.int64(panel))
+
+
+@serial()
+def _pack_panel(
+    flat: np.ndarray,
+    row_step: int,
+    column_step: int,
+    count: int,
+    centre: np.ndarray,
+    scale: float,
+    panels: np.ndarray,
+    norms: np.ndarray,
+    panel: int,
+) -> None:
+    first = panel * PANEL
+    filled = min(PANEL, count - first)
+    for column in range(len(centre)):
+        middle, at = centre[column], first * row_step + column * column_step
+        for lane in range(filled):
+            value = (flat[np.uint64(at + lane * row_step)] - middle) * scale
+            panels[panel, column, lane] = value
+            norms[np.uint64(first + lane)] += value * value
+        for lane in range(filled, PANEL):
+            panels[panel, column, lane] = 0
+
+
+@serial(inline=True)
+def _add_squares(a: np.ndarray, at: int, b: np.ndarray, to: int, depth: int, sums: np.ndarray, cell: int) -> None:
+    """Add the squared differences of 8 rows and _WIDTH columns, over `depth` features, to a tile of `sums`."""
+    s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = splat(np.float32(0), _WIDTH)
+    for step in range(depth):
+        columns, rows = load(b, to + step * PANEL, _WIDTH), np.uint64(at + step * PANEL)
+        gap = columns - a[rows]
+        s0 = madd(gap, gap, s0)
+        gap = columns - a[rows + np.uint64(1)]
+        s1 = madd(gap, gap, s1)
+        gap = columns - a[rows + np.uint64(2)]
+        s2 = madd(gap, gap, s2)
+        gap = columns - a[rows + np.uint64(3)]
+        s3 = madd(gap, gap, s3)
+        gap = columns - a[rows + np.uint64(4)]
+        s4 = madd(gap, gap, s4)
+        gap = columns - a[rows + np.uint64(5)]
+        s5 = madd(gap, gap, s5)
+        gap = columns - a[rows + np.uint64(6)]
+        s6 = madd(gap, gap, s6)
+        gap = columns - a[rows + np.uint64(7)]
+        s7 = madd(gap, gap, s7)
+    for found in (s0, s1, s2, s3, s4, s5, s6, s7):
+        store(sums, cell, load(sums, cell, _WIDTH) + found)
+        cell += PANEL
+
+
+@serial()
+def _sum_block(
+    a: np.ndarray, b: np.ndarray, depth: int, top: int, bottom: int, left: int, right: int, half: bool, sums: np.ndarray
+) -> None:
+    """Squared distances of panels top:bottom of `a` and left:right of `b`, as consecutive tiles of `sums`."""
+    for cell in range((bottom - top) * (right - left) * PANEL * PANEL):
+        sums[cell] = 0
+    for start in range(0, depth, _DEPTH):
+        steps = min(_DEPTH, depth - start)
+        for p in range(top, bottom):
+            for q in range(left, min(right, p + 1) if half else right):
+                tile = ((p - top) * (right - left) + q - left) * PANEL * PANEL
+                at, to = (p * depth + start) * PANEL, (q * depth + start) * PANEL
+                for row in range(0, PANEL, 8):
+                    for lane in range(0, PANEL, _WIDTH):
+                        _add_squares(a, at + row, b, to + lane, steps, sums, tile + row * PANEL + lane)
+
+
+@serial()
+def _write_tile(
+    tile: np.ndarray,
+    top: int,
+    left: int,
+    a_norms: np.ndarray,
+    b_norms: np.ndarray,
+    closeness: float,
+    root: bool,
+    half: bool,
+    out: np.ndarray,
+) -> int:
+    height, width = min(PANEL, out.shape[0] - top), min(PANEL, out.shape[1] - left)
+    others, doubts = b_norms[left:], 0
+    for row in range(height):
+        own, squares, target = a_norms[top + row], tile[row * PANEL :], out[top + row, left:]
+        for lane in range(width):
+            square = squares[lane]
+            identical = (square == 0) & (own == others[lane])
+            sure = identical | ((square > closeness * (own + others[lane]) + _UNDERFLOW) & (square < np.inf))
+            doubts += not sure
+            target[lane] = (np.sqrt(square) if root else square) if sure else np.float32(DOUBTFUL)
+    if half and left < top:
+        for lane in range(width):
+            target = out[left + lane, top:]
+            for row in range(height):
+                target[row] = out[np.uint64(top + row), np.uint64(left + lane)]
+    return doubts
+
+
+@parallel()
+def dense_blocks(
+    a: np.ndarray,
+    b: np.ndarray,
+    a_norms: np.ndarray,
+    b_norms: np.ndarray,
+    blocks: np.ndarray,
+    closeness: float,
+    root: bool,
+    half: bool,
+    scratch: np.ndarray,
+    doubts: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill the `blocks` (top, bottom, left, right, in panels) of `out`; with `half`, their mirror images too.
+
+    `a` and `b` are flattened panels. A square below `closeness` times the two norms is DOUBTFUL.
+    """
+    depth = len(a) // len(a_norms)
+    for worker in prange(len(scratch)):
+        sums = scratch[worker]
+        for task in range(worker, len(blocks), len(scratch)):
+            top, bottom, left, right = blocks[task, 0], blocks[task, 1], blocks[task, 2], blocks[task, 3]
+            _sum_block(a, b, depth, top, bottom, left, right, half, sums)
+            for p in range(top, bottom):
+                for q in range(left, min(right, p + 1) if half else right):
+                    tile = sums[((p - top) * (right - left) + q - left) * PANEL * PANEL :]
+                    doubts[worker] += _write_tile(
+                        tile, p * PANEL, q * PANEL, a_norms, b_norms, closeness, root, half, out
+                    )
+
+
+@parallel(reorder=True)
+def redo_doubtful(a: np.ndarray, b: np.ndarray, scale: float, root: bool, out: np.ndarray) -> None:
+    """Replace each DOUBTFUL entry by the distance of the original rows, summed in float64."""
+    for row in prange(len(a)):
+        for other in range(len(b)):
+            if out[row, other] == DOUBTFUL:
+                square = 0.0
+                for column in range(a.shape[1]):
+                    gap = (np.float64(a[row, column]) - np.float64(b[other, column])) * scale
+                    square += gap * gap
+                out[row, other] = np.sqrt(square) if root else square
+
+
+@serial()
+def sparse_norms(starts: np.ndarray, values: np.ndarray, norms: np.ndarray) -> None:
+    """Rows' sums of squares, added in the order of `sparse_rows`, so that identical rows cancel exactly."""
+    for row in range(len(norms)):
+        for entry in range(starts[row], starts[row + 1]):
+            norms[row] += values[entry] * values[entry]
+
+
+@parallel()
+def sparse_rows(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    a_norms: np.ndarray,
+    b_starts: np.ndarray,
+    b_rows: np.ndarray,
+    b_values: np.ndarray,
+    b_norms: np.ndarray,
+    root: bool,
+    scratch: np.ndarray,
+    doubts: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Distances from CSR rows to the rows of a CSC matrix, by float64 products. `scratch` starts and ends as zeros."""
+    for worker in prange(len(scratch)):
+        products = scratch[worker]
+        for row in range(worker, len(out), len(scratch)):
+            for entry in range(starts[row], starts[row + 1]):
+                value, column = values[entry], columns[entry]
+                for match in range(np.uint64(b_starts[column]), np.uint64(b_starts[column + 1])):
+                    products[np.uint64(b_rows[match])] += value * b_values[match]
+            own, target, unsure = a_norms[row], out[row], 0
+            for other in range(len(target)):
+                both = own + b_norms[other]
+                square = both - 2 * products[other]
+                products[other] = 0
+                sure = (square > 1e-9 * both) | ((square == 0) & (own == b_norms[other]))
+                unsure += not sure
+                target[other] = (np.sqrt(square) if root else square) if sure else DOUBTFUL
+            doubts[worker] += unsure

@@ -1,0 +1,149 @@
+"""The k smallest or largest entries of each row, without sorting the row.
+
+A first scan folds the row into a few running minima. The k-th smallest of those bounds the row's k-th smallest from
+above, and closely, so a second scan leaves little more than k entries to sort.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import prange, types
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import intrinsic
+
+from fastmut.kernels.jit import parallel, serial
+from fastmut.kernels.lanes import bits, load, minimum, store, where
+
+_WIDTH = 16
+
+
+@serial()
+def _shortlist(
+    row: np.ndarray, sign: np.float32, k: int, skip_zeros: bool, minima: np.ndarray, found: np.ndarray
+) -> int:
+    """List in `found`, ascending, some places that include the k smallest of sign * row and all their ties."""
+    n, whole = len(row), len(row) // _WIDTH * _WIDTH
+    groups = min((2 * k + 3 * _WIDTH - 1) // _WIDTH * _WIDTH, whole)
+    skipped = np.float32(0 if skip_zeros else np.nan)
+    bound = np.float32(np.inf)
+    for group in range(groups):
+        minima[group] = np.inf
+    group = 0
+    for start in range(0, whole, _WIDTH):
+        values = load(row, start, _WIDTH)
+        keys = where(values == skipped, np.inf, values * sign)
+        store(minima, group, minimum(keys, load(minima, group, _WIDTH)))
+        group = group + _WIDTH if group + _WIDTH < groups else 0
+    for group in range(groups):
+        key, rank = minima[group], 0
+        for start in range(0, groups, _WIDTH):
+            rank += _count_bits(bits(load(minima, start, _WIDTH) <= key))
+        bound = min(bound, key if rank >= k else bound)
+    count = 0
+    for start in range(0, whole, _WIDTH):
+        values = load(row, start, _WIDTH)
+        hits = bits((values * sign <= bound) & (values != skipped))
+        while hits:
+            found[count] = start + np.int64(trailing_zeros(hits))
+            count += 1
+            hits &= hits - np.uint64(1)
+    for place in range(whole, n):
+        if row[place] * sign <= bound and row[place] != skipped:
+            found[count] = place
+            count += 1
+    return count
+
+
+@intrinsic
+def _count_bits(_: Any, word: Any) -> Any:
+    return types.int64(word), lambda context, builder, _, values: builder.ctpop(values[0])
+
+
+@serial()
+def _sort_first(keys: np.ndarray, places: np.ndarray, count: int, k: int) -> int:
+    """Sort the k smallest of `count` keys to the front, stably, with their places. Returns how many there are."""
+    for entry in range(1, count):
+        key, place, to = keys[entry], places[entry], min(entry, k)
+        if key >= keys[to - 1]:
+            continue
+        to = min(to, k - 1)
+        while to > 0 and keys[to - 1] > key:
+            keys[to], places[to] = keys[to - 1], places[to - 1]
+            to -= 1
+        keys[to], places[to] = key, place
+    return min(count, k)
+
+
+def workspace(workers: int, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The last three arguments of the kernels below, for rows of length n."""
+    shape = (workers, 2 * n + _WIDTH)
+    return np.empty(shape, np.float32), np.empty(shape, np.float64), np.empty(shape, np.int64)
+
+
+@parallel()
+def smallest(
+    distances: np.ndarray,
+    skip_zeros: bool,
+    indices: np.ndarray,
+    values: np.ndarray,
+    minima: np.ndarray,
+    all_keys: np.ndarray,
+    all_places: np.ndarray,
+) -> None:
+    """Each row's smallest entries, ascending, ties by index. Where a row has too few, the rest is not written."""
+    k, workers = indices.shape[1], len(minima)
+    for worker in prange(workers):
+        keys, places = all_keys[worker], all_places[worker]
+        for row in range(worker * len(distances) // workers, (worker + 1) * len(distances) // workers):
+            count = _shortlist(distances[row], np.float32(1), k, skip_zeros, minima[worker], places)
+            for entry in range(count):
+                keys[entry] = distances[row, places[entry]]
+            for entry in range(_sort_first(keys, places, count, k)):
+                indices[row, entry], values[row, entry] = places[entry], keys[entry]
+
+
+@parallel()
+def strongest(
+    rounded: np.ndarray,
+    source: np.ndarray,
+    factors: np.ndarray,
+    fixed_diagonal: bool,
+    top: int,
+    bottom: int,
+    starts: np.ndarray,
+    columns: np.ndarray,
+    weights: np.ndarray,
+    with_ties: np.ndarray,
+    minima: np.ndarray,
+    all_keys: np.ndarray,
+    all_places: np.ndarray,
+) -> None:
+    """Fill CSR rows top:bottom with the largest positive entries of `rounded`, scaled to sum 1. Later columns win ties.
+
+    `rounded` is `symmetrise(source, factors)`. Its ties are settled in float64, as a float64 program would settle them.
+    `with_ties` receives the length that each row would have if ties with its last entry were kept as well.
+    """
+    n, workers = len(rounded), len(minima)
+    for worker in prange(workers):
+        keys, places = all_keys[worker], all_places[worker]
+        for row in range(top + worker, bottom, workers):
+            first, k = starts[row], starts[row + 1] - starts[row]
+            count = _shortlist(rounded[row], np.float32(-1), k, k > 0, minima[worker], places)
+            for entry in range(count // 2):
+                places[entry], places[count - 1 - entry] = places[count - 1 - entry], places[entry]
+            for entry in range(count):
+                column = places[entry]
+                if column == row and fixed_diagonal:
+                    keys[entry] = -rounded[row, row]
+                else:
+                    keys[entry] = -(source[row, column] * factors[row] + source[column, row] * factors[column])
+                keys[n + entry] = keys[entry]
+            kept, total, tied = _sort_first(keys, places, count, k), 0.0, 0
+            for entry in range(count):
+                tied += keys[n + entry] <= keys[kept - 1]
+            with_ties[row] = tied
+            for entry in range(kept):
+                total += keys[entry]
+            for entry in range(k):
+                columns[first + entry] = places[entry] if entry < kept else row
+                weights[first + entry] = keys[entry] / total if entry < kept else 0.0
