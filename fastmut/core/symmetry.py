@@ -23,12 +23,17 @@ def make_symmetric(name: str, matrix: Floats, *, upper_only: bool = False) -> fl
     A wider difference, or a negative or non-finite value off the diagonal, raises with `matrix` still unchanged.
     With `upper_only`, the lower half holds nothing yet.
     """
-    largest, gap = _visit(matrix, mirror=upper_only)
+    largest, gap = _visit(matrix, copy=upper_only)
     if not np.isfinite(largest) or not gap <= _ROUNDING * largest:
         _raise_for_first_fault(name, matrix, _ROUNDING * largest)
     if gap > 0:
-        _visit(matrix, mirror=True)
+        mirror(matrix)
     return largest
+
+
+def mirror(matrix: Floats) -> None:
+    """Copy the upper half over the lower."""
+    _visit(matrix, copy=True)
 
 
 def row_blocks(n_rows: int, description: str) -> Iterator[tuple[int, int]]:
@@ -38,11 +43,11 @@ def row_blocks(n_rows: int, description: str) -> Iterator[tuple[int, int]]:
         yield first, min(first + step, n_rows)
 
 
-def _visit(matrix: Floats, *, mirror: bool) -> tuple[float, float]:
+def _visit(matrix: Floats, *, copy: bool) -> tuple[float, float]:
     workers = thread_count()
     tiles, found = aligned((workers, TILE, TILE)), np.zeros((workers, 2), np.float32)
     for first, last in row_blocks(len(matrix), "Checking the matrix"):
-        visit_halves(matrix, first, last, mirror, tiles, found)
+        visit_halves(matrix, first, last, copy, tiles, found)
     largest, gap = found.max(axis=0).tolist()
     return largest, gap
 

@@ -99,9 +99,9 @@ def _merge_all(work: Floats, scale: float) -> tuple[NDArray[np.int64], Floats]:
     n = len(work)
     sizes, alive = aligned(n), aligned(n, np.uint8)
     sizes[:] = alive[:] = 1
-    lists, counts = np.full((4, n), -1, np.int64), np.zeros(3, np.int64)
-    merges, squares = np.empty((n - 1, 2), np.int64), np.empty(n - 1, np.float32)
+    state = *np.full((3, n), -1, np.int64), np.empty((2, n), np.uint32), np.zeros(4, np.int64)
+    merges, squares = np.empty((n - 1, 2), np.uint32), np.empty(n - 1, np.float32)
     steps = max(1, _ENTRIES_PER_CALL // n)
     for _ in track(range(0, 3 * n, steps), "Building the tree"):
-        kernels.advance_chain(work, np.float32(scale), sizes, alive, lists, counts, merges, squares, steps)
-    return merges, squares
+        kernels.advance_chain(work, np.float32(scale), sizes, alive, *state, merges, squares, steps)
+    return merges.astype(np.int64), squares

@@ -1,8 +1,7 @@
 """xGene's similarity of tumours (Zhang et al. 2018, step 3)."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,21 +10,16 @@ from fastmut import memory
 from fastmut.concurrency import thread_count
 from fastmut.core import checks
 from fastmut.core.checks import Floats, Matrix
-from fastmut.core.symmetry import make_symmetric
+from fastmut.core.symmetry import make_symmetric, mirror
 from fastmut.errors import InputError
 from fastmut.kernels import xgene as kernels
 from fastmut.kernels.lanes import aligned
-from fastmut.kernels.xgene import TILE, WIDTH
+from fastmut.kernels.xgene import TILE, WIDTH, Tumours
 from fastmut.progress import track
 
 MAX_GENES = 32_000  # genes are numbered in int16
-_MAX_PAIRS_IN_LANES = 8  # the tables' cost grows with the cube of n_pairs
-_STEPS_PER_CALL = 2e9
-
-
-class _Tumours(NamedTuple):
-    starts: NDArray[np.int64]
-    genes: NDArray[np.int16]
+_STEPS_PER_CALL = 4e7
+_LEAST_RUNS = 10
 
 
 def xgene_similarity(mutations: Matrix, gene_similarity: Matrix, *, n_pairs: int = 2) -> Floats:
@@ -71,9 +65,13 @@ class TumourScorer:
     def pairs(self, genes_of_p: ArrayLike, genes_of_q: ArrayLike) -> list[tuple[int, int, float]]:
         """(gene of p, gene of q, M5) for each chosen pair above 0, strongest first. Genes are column numbers."""
         own, other = self._gene_numbers(genes_of_p), self._gene_numbers(genes_of_q)
-        scratch, best = (array[0] for array in self._match_scratch(1))
-        _, count = kernels.match(self._similarity, own, other, min(self.n_pairs, MAX_GENES), scratch, best)
-        return [(a, b, float(self._similarity[a, b])) for a, b in scratch[:2, :count].T.tolist()]
+        kernel = self._similarity[np.ix_(own, other)]
+        pairs: list[tuple[int, int, float]] = []
+        while len(pairs) < self.n_pairs and kernel.any():
+            row, column = divmod(int(kernel.argmax()), len(other))
+            pairs.append((int(own[row]), int(other[column]), float(kernel[row, column])))
+            kernel[row] = kernel[:, column] = 0
+        return pairs
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # joblib hands workers read-only maps, for which the kernels would be compiled again.
@@ -88,55 +86,50 @@ class TumourScorer:
             )
         return given.astype(np.int16)
 
-    def _tumours(self, name: str, mutations: Matrix) -> _Tumours:
+    def _tumours(self, name: str, mutations: Matrix) -> Tumours:
         matrix = checks.sparse_matrix(name, mutations)
         if matrix.shape[1] != len(self._similarity):
             raise InputError(
                 f"{name} has {matrix.shape[1]} genes (columns) and gene_similarity has {len(self._similarity)}; "
                 "give the same genes in the same order."
             )
-        return _Tumours(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int16))
+        return matrix.indptr.astype(np.int64), matrix.indices.astype(np.int16)
 
-    def _score(self, rows: _Tumours, columns: _Tumours, *, complement: bool = False) -> Floats:
-        shape = len(rows.starts) - 1, len(columns.starts) - 1
-        memory.require(4 * shape[0] * shape[1], f"xGene on {shape[0]:,} x {shape[1]:,} patients")
-        out = aligned(shape)
-        workers = thread_count()
-        genes_per_row = len(rows.genes) / shape[0] + 1
-        scanned = len(columns.genes) + shape[1]
-        fill: Callable[..., None]
-        if self.n_pairs <= _MAX_PAIRS_IN_LANES:
-            fill = partial(kernels.score_bands, self._similarity, *rows, *columns, *self._band_scratch(workers))
-            steps = (scanned * self.n_pairs + genes_per_row * len(self._similarity)) * self.n_pairs
-            unit = WIDTH * workers
-        else:
-            n_pairs = min(self.n_pairs, MAX_GENES)
-            fill = partial(
-                kernels.score_singly, self._similarity, *rows, *columns, n_pairs, *self._match_scratch(workers)
-            )
-            steps, unit = 100 * scanned * genes_per_row, workers
-        base, divisor = (1, -self.n_pairs) if complement else (0, self.n_pairs)
-        for first, last in _chunks(shape[0], unit * max(1, int(_STEPS_PER_CALL / steps / unit))):
-            fill(np.float32(base), np.float32(divisor), out, first, last)
+    def _score(self, rows: Tumours, columns: Tumours, *, complement: bool = False) -> Floats:
+        row_counts, column_counts = np.diff(rows[0]), np.diff(columns[0])
+        shape, longest = (len(row_counts), len(column_counts)), int(column_counts.max())
+        depth = 2 if self.n_pairs == 2 else max(1, min(self.n_pairs, int(row_counts.max()), longest))
+        workers, padded = min(thread_count(), -(-shape[0] // WIDTH)), self._similarity.shape[1]
+        scratch_bytes = 6 * workers * depth * (padded * (WIDTH + TILE) + longest * WIDTH)
+        memory.require(4 * shape[0] * shape[1] + scratch_bytes, f"xGene on {shape[0]:,} x {shape[1]:,} patients")
+        out, tiles = aligned(shape), aligned((workers, TILE, WIDTH))
+        scratch = *_tables(workers, padded, depth, WIDTH), *_tables(workers, TILE, padded * depth), tiles
+        left = None if self.n_pairs == 2 else _tables(workers, longest * depth * WIDTH)
+        base, divisor = np.array((1, -self.n_pairs) if complement else (0, self.n_pairs), np.float32)
+        upper_only = rows is columns and depth > 2  # up to two pairs are worked out faster than they are mirrored
+        scans = (column_counts * np.minimum(column_counts, depth) ** 2 + 4).sum()
+        for bands in _batches(shape[0], workers, steps_per_band=scans + row_counts.mean() * padded * depth):
+            kernels.score_bands(self._similarity, rows, columns, scratch, left, base, divisor, out, upper_only, bands)
+        if upper_only:
+            mirror(out)
         return out
 
-    def _band_scratch(self, workers: int) -> list[np.ndarray]:
-        padded = self._similarity.shape[1]
-        tables, staged = (workers, padded, self.n_pairs, WIDTH), (workers, TILE, padded * self.n_pairs)
-        return [
-            *(aligned(shape, dtype) for shape in (tables, staged) for dtype in (np.float32, np.int16)),
-            aligned((workers, 2 * self.n_pairs, WIDTH), np.int16),
-            aligned((workers, TILE, WIDTH)),
-        ]
 
-    def _match_scratch(self, workers: int) -> tuple[NDArray[np.int32], Floats]:
-        size = self._similarity.shape[1] + TILE
-        return aligned((workers, 4, size), np.int32), aligned((workers, size))
+def _tables(*shape: int) -> tuple[Floats, NDArray[np.int16]]:
+    """Room for similarities, and for the genes that they lead to."""
+    return aligned(shape), aligned(shape, np.int16)
 
 
-def _chunks(count: int, step: int) -> Iterator[tuple[int, int]]:
-    for first in track(range(0, count, step), "Comparing tumours"):
-        yield first, min(first + step, count)
+def _batches(n_rows: int, workers: int, steps_per_band: float) -> Iterable[NDArray[np.int64]]:
+    """The bands' first rows, as workers x turns for each call. Workers take runs of bands in rotation, which shares
+    a triangle evenly and keeps them from touching the same new page of memory at once."""
+    n_bands = -(-n_rows // WIDTH)
+    most = max(1, int(_STEPS_PER_CALL / steps_per_band))
+    run = max(1, min(most, n_bands // (_LEAST_RUNS * workers)))
+    bands = np.arange(n_bands + -n_bands % (workers * run)) * WIDTH
+    turns = bands.reshape(-1, workers, run).swapaxes(0, 1).reshape(workers, -1)
+    calls = [turns[:, first : first + most].copy() for first in range(0, turns.shape[1], most)]
+    return track(calls, "Comparing tumours")
 
 
 def _padded_symmetric(gene_similarity: Matrix) -> Floats:

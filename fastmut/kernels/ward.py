@@ -1,7 +1,8 @@
 """Ward's method by nearest-neighbour chain, on a square float32 matrix that it overwrites.
 
 A cluster lives in the row of its lowest member. A merge rewrites that row and no column. Another row catches up when
-it is next read, by fetching its entry from the rows of the clusters that were born since and are still alive.
+it is next read, and only on the clusters that were born since and are still alive: it fetches its entry from their
+rows, or, for a mere pair, works out the same bits from the two entries that it has.
 """
 
 import numpy as np
@@ -10,13 +11,25 @@ from numpy.typing import NDArray
 
 from fastmut.kernels.jit import parallel, serial
 from fastmut.kernels.lanes import load, minimum, smallest, splat, where
+from fastmut.kernels.prefetch import prefetch
 
 WIDTH = 64
 FAR = np.float32(np.inf)
 _ONE_STEP_UP = np.float32(1 + 2**-23)
 _TINY = np.float32(2**-100)
+_AHEAD = 64
+_PAIRS, _LARGER, _DONE, _LINKS = range(4)
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
+Numbers = NDArray[np.uint32]
+
+
+@serial()
+def _square(row: Floats, scale: float) -> None:
+    """Done on a row's first visit, when it has to be read anyway."""
+    for column in range(len(row)):
+        square = (row[column] * scale) * (row[column] * scale)
+        row[column] = square if square > _TINY else np.float32(0)
 
 
 @serial()
@@ -38,35 +51,82 @@ def _nearest(row: Floats, alive: NDArray[np.uint8]) -> int:
     return column
 
 
-@serial()
-def _catch_up(
-    work: Floats, cluster: int, scale: float, seen: Indices, young: Indices, born: Indices, n_young: int
-) -> None:
-    row = work[cluster]
-    if seen[cluster] < 0:  # squared on the first visit, when the row has to be read anyway
-        for column in range(len(row)):
-            square = (row[column] * scale) * (row[column] * scale)
-            row[column] = square if square > _TINY else np.float32(0)
-        row[cluster] = FAR
-    since = seen[cluster]
-    for place in range(n_young - 1, -1, -1):
-        if born[place] < since:
-            break
-        other = np.uint64(young[place])
-        row[other] = work[other, np.uint64(cluster)]
-
-
-@serial()
-def _merge_rows(row: Floats, other: Floats, sizes: Floats, size: float, other_size: float, height: float) -> None:
+@serial(inline=True)
+def _updated(near: float, far: float, height: float, near_size: float, far_size: float, third: float) -> float:
     """Lance and Williams' update, written around `height` so that three equal distances stay exactly equal.
 
     The floor holds in exact arithmetic. Enforcing it keeps rounding from making the union anyone's nearer neighbour,
     or an equally near one of lower index, so the chain never meets itself.
     """
+    rise = (near_size + third) * (near - height) + (far_size + third) * (far - height)
+    return max(height + rise / (near_size + far_size + third), min(near, far * _ONE_STEP_UP))
+
+
+@serial()
+def _place(births: Numbers, count: int, merge: int) -> int:
+    """How many of the first `count` births, which ascend, come before `merge`."""
+    low, high = 0, count
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if births[middle] < merge else (low, middle)
+    return low
+
+
+@serial()
+def _catch_up(
+    work: Floats,
+    cluster: int,
+    size: float,
+    since: int,
+    births: Numbers,
+    counts: Indices,
+    merges: Numbers,
+    heights: Floats,
+) -> None:
+    row, one = work[cluster], np.float32(1)
+    pairs = births[_PAIRS, _place(births[_PAIRS], counts[_PAIRS], since) : counts[_PAIRS]]
+    larger = births[_LARGER, _place(births[_LARGER], counts[_LARGER], since) : counts[_LARGER]]
+    for place in range(min(_AHEAD, len(larger))):
+        prefetch(work, merges[larger[place], 0] * len(work) + cluster)
+    for place in range(len(pairs)):
+        merge = pairs[place]
+        kept, gone = merges[merge, 0], merges[merge, 1]
+        row[kept] = _updated(row[kept], row[gone], heights[merge], one, one, size)
+    for place in range(len(larger)):
+        prefetch(work, merges[larger[min(place + _AHEAD, len(larger) - 1)], 0] * len(work) + cluster)
+        kept = merges[larger[place], 0]
+        row[kept] = work[kept, cluster]
+
+
+@serial()
+def _merge(
+    work: Floats,
+    kept: int,
+    gone: int,
+    sizes: Floats,
+    born: Indices,
+    births: Numbers,
+    counts: Indices,
+    merges: Numbers,
+    heights: Floats,
+) -> None:
+    row, other, size, other_size = work[kept], work[gone], sizes[kept], sizes[gone]
+    height = row[gone]
     for column in range(len(row)):
-        near, far, third = row[column], other[column], sizes[column]
-        rise = ((size + third) * (near - height) + (other_size + third) * (far - height)) / (size + other_size + third)
-        row[column] = max(height + rise, min(near, far * _ONE_STEP_UP))
+        row[column] = _updated(row[column], other[column], height, size, other_size, sizes[column])
+    for part in (kept, gone):
+        if sizes[part] > 1:
+            kind = _PAIRS if sizes[part] == 2 else _LARGER
+            later = births[kind, _place(births[kind], counts[kind], born[part]) : counts[kind]]
+            for place in range(len(later) - 1):
+                later[place] = later[place + 1]
+            counts[kind] -= 1
+    done, sizes[kept] = counts[_DONE], size + other_size
+    kind = _PAIRS if sizes[kept] == 2 else _LARGER
+    births[kind, counts[kind]] = born[kept] = done
+    merges[done, 0], merges[done, 1], heights[done] = kept, gone, height
+    counts[kind] += 1
+    counts[_DONE] += 1
 
 
 @serial()
@@ -75,47 +135,44 @@ def advance_chain(
     scale: float,
     sizes: Floats,
     alive: NDArray[np.uint8],
-    lists: Indices,
+    chain: Indices,
+    seen: Indices,
+    born: Indices,
+    births: Numbers,
     counts: Indices,
-    merges: Indices,
+    merges: Numbers,
     heights: Floats,
     steps: int,
 ) -> None:
     """Take up to `steps` steps, each a merge or a new link of the chain; 3 n steps finish the tree.
 
-    `counts` holds the number of merges, links and young clusters between calls. `heights` are squared and scaled.
+    `seen` is how many merges a row reflects, -1 at first. `births` lists the merges that made the live pairs, and the
+    larger live clusters. `counts` has those lists' lengths, the merges done and the chain's length. `heights` are
+    scaled and squared.
     """
-    chain, seen, young, born = lists[0], lists[1], lists[2], lists[3]
-    done, links, n_young = counts[0], counts[1], counts[2]
+    links = counts[_LINKS]
     for _ in range(steps):
-        if done == len(heights):
+        if counts[_DONE] == len(heights):
             break
         if links == 0:
             chain[0], links = 0, 1
         top = chain[links - 1]
-        _catch_up(work, top, scale, seen, young, born, n_young)
-        seen[top] = done
+        if seen[top] < 0:
+            _square(work[top], scale)
+            work[top, top] = FAR
+        _catch_up(work, top, sizes[top], seen[top], births, counts, merges, heights)
+        seen[top] = counts[_DONE]
         nearest = _nearest(work[top], alive)
         if links == 1 or nearest != chain[links - 2]:
             chain[links] = nearest
             links += 1
-            continue
-        links -= 2
-        _catch_up(work, nearest, scale, seen, young, born, n_young)
-        kept, gone, height = min(top, nearest), max(top, nearest), work[top, nearest]
-        _merge_rows(work[kept], work[gone], sizes, sizes[kept], sizes[gone], height)
-        if sizes[kept] + sizes[gone] > 2:
-            staying = 0
-            for place in range(n_young):
-                young[staying], born[staying] = young[place], born[place]
-                staying += (young[place] != kept) & (young[place] != gone)
-            n_young = staying
-        young[n_young], born[n_young] = kept, done
-        merges[done, 0], merges[done, 1], heights[done] = kept, gone, height
-        n_young, done = n_young + 1, done + 1
-        sizes[kept] += sizes[gone]
-        alive[gone], seen[kept] = 0, done
-    counts[0], counts[1], counts[2] = done, links, n_young
+        else:
+            links -= 2
+            _catch_up(work, nearest, sizes[nearest], seen[nearest], births, counts, merges, heights)
+            kept, gone = min(top, nearest), max(top, nearest)
+            _merge(work, kept, gone, sizes, born, births, counts, merges, heights)
+            alive[gone], seen[kept] = 0, counts[_DONE]
+    counts[_LINKS] = links
 
 
 @parallel()

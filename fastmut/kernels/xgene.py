@@ -3,8 +3,12 @@
 Among equal pairs the lowest gene wins, on either side. Only pairs that share a gene compete, and this rule orders
 those alike whichever tumour comes first, so the result is symmetric to the bit.
 
-A cohort is (starts, genes) as in CSR, with each tumour's genes ascending. A band is WIDTH tumours, one to a lane.
+Tumours are (starts, genes) as in CSR, with each one's genes ascending. A band is WIDTH tumours, one to a lane. Its
+tables hold, for every gene, the strongest partners in each of these tumours; any other tumour then meets the whole
+band by reading the rows of its own genes.
 """
+
+from typing import Any
 
 import numpy as np
 from numba import prange
@@ -18,6 +22,8 @@ TILE = 16
 Floats = NDArray[np.float32]
 Genes = NDArray[np.int16]
 Offsets = NDArray[np.int64]
+Tumours = tuple[Offsets, Genes]
+Scratch = tuple[Floats, Genes, Floats, Genes, Floats]  # the two tables, their staging areas, and a tile of results
 
 
 @serial()
@@ -52,23 +58,29 @@ def _fill_tables(
     partners: Genes,
     staged_values: Floats,
     staged_partners: Genes,
-) -> None:
-    """Fill genes x depth x lanes tables for the band from tumour `first`. They are staged along genes, then turned."""
+) -> int:
+    """Fill genes x depth x lanes tables for the band from tumour `first`; return the most genes that a tumour has.
+
+    The tables are built with genes along the lanes, as `similarity` has them, and then turned.
+    """
+    longest = 0
     depth, size, n_tumours = values.shape[1], staged_values.shape[1], len(starts) - 1
     for lane in range(0, WIDTH, TILE):
         for row in range(TILE):
             tumour = first + lane + row
             begin, end = starts[min(tumour, n_tumours)], starts[min(tumour + 1, n_tumours)]
+            longest = max(longest, end - begin)
             _rank_partners(similarity, genes, begin, end, staged_values, staged_partners, row * size)
         for tile in range(len(values) // TILE):
             for rank in range(depth):
                 source, target = (tile * depth + rank) * TILE, (tile * TILE * depth + rank) * WIDTH + lane
                 transpose16(staged_values, source, size, values, target, depth * WIDTH)
                 transpose16(staged_partners, source, size, partners, target, depth * WIDTH)
+    return longest
 
 
 @serial(inline=True)
-def _sum_of_two(genes: Genes, first: int, last: int, values: Floats, partners: Genes):  # type: ignore[no-untyped-def]
+def _sum_of_two(genes: Genes, first: int, last: int, values: Floats, partners: Genes) -> Any:
     """`_sum_of_many` for the usual two pairs, with everything in registers."""
     best = second = splat(np.float32(0), WIDTH)
     own = other = splat(np.int16(0), WIDTH)
@@ -87,60 +99,88 @@ def _sum_of_two(genes: Genes, first: int, last: int, values: Floats, partners: G
 
 
 @serial(inline=True)
-def _sum_of_many(genes: Genes, first: int, last: int, values: Floats, partners: Genes, taken: Genes):  # type: ignore[no-untyped-def]
-    """The sum of the greedy pairs of genes[first:last] with each tumour of the band."""
+def _sum_of_many(
+    genes: Genes,
+    first: int,
+    last: int,
+    turns: int,
+    values: Floats,
+    partners: Genes,
+    left_values: Floats,
+    left_partners: Genes,
+) -> Any:
+    """The sum of `turns` greedy pairs of genes[first:last] with each tumour of the band.
+
+    Each gene's list of partners is copied, and closes up over every partner that is taken. So its head is always free.
+    """
     depth = values.shape[1]
-    total = splat(np.float32(0), WIDTH)
-    for turn in range(min(depth, last - first)):
-        best = splat(np.float32(0), WIDTH)
-        own = other = splat(np.int16(0), WIDTH)
+    total = best = splat(np.float32(0), WIDTH)
+    own = other = splat(np.int16(-1), WIDTH)
+    for turn in range(turns):
+        taken_own, taken_other, best = own, other, splat(np.float32(0), WIDTH)
         for entry in range(first, last):
-            gene = genes[entry]
+            gene, to = genes[entry], (entry - first) * turns * WIDTH
             at = gene * depth * WIDTH
-            value, partner = load(values, at, WIDTH), load(partners, at, WIDTH)
-            used = splat(np.int16(0), WIDTH) != 0
-            for rank in range(turn):
-                used |= load(taken, 2 * rank * WIDTH, WIDTH) == gene
-                blocked = load(taken, WIDTH, WIDTH) == partner
-                for earlier in range(1, turn):
-                    blocked |= load(taken, (2 * earlier + 1) * WIDTH, WIDTH) == partner
-                at += WIDTH
-                value = where(blocked, load(values, at, WIDTH), value)
-                partner = where(blocked, load(partners, at, WIDTH), partner)
-            value = where(used, np.float32(0), value)
+            if turn == 0:
+                value, partner = load(values, at, WIDTH), load(partners, at, WIDTH)
+            else:
+                used, passed = taken_own == gene, taken_own != taken_own
+                for rank in range(0, (turns - turn) * WIDTH, WIDTH):
+                    if turn == 1:
+                        value, next_value = load(values, at + rank, WIDTH), load(values, at + rank + WIDTH, WIDTH)
+                        partner, next_partner = (
+                            load(partners, at + rank, WIDTH),
+                            load(partners, at + rank + WIDTH, WIDTH),
+                        )
+                    else:
+                        value, next_value = (
+                            load(left_values, to + rank, WIDTH),
+                            load(left_values, to + rank + WIDTH, WIDTH),
+                        )
+                        partner, next_partner = (
+                            load(left_partners, to + rank, WIDTH),
+                            load(left_partners, to + rank + WIDTH, WIDTH),
+                        )
+                    passed |= partner == taken_other
+                    store(left_values, to + rank, where(used, np.float32(0), where(passed, next_value, value)))
+                    store(left_partners, to + rank, where(passed, next_partner, partner))
+                value, partner = load(left_values, to, WIDTH), load(left_partners, to, WIDTH)
             better = value > best
             best, own, other = maximum(value, best), where(better, gene, own), where(better, partner, other)
-        store(taken, 2 * turn * WIDTH, own)
-        store(taken, (2 * turn + 1) * WIDTH, other)
         total += best
     return total
 
 
 @serial()
 def _score_band(
-    starts: Offsets,
-    genes: Genes,
-    values: Floats,
-    partners: Genes,
-    taken: Genes,
-    tile: Floats,
+    similarity: Floats,
+    rows: Tumours,
+    columns: Tumours,
+    scratch: Scratch,
+    left: tuple[Floats, Genes] | None,
+    worker: int,
     base: float,
     divisor: float,
     out: Floats,
     first: int,
-    begin: int,
-    end: int,
+    upper_only: bool,
 ) -> None:
-    """Fill out[first : first + WIDTH, begin:end] from that band's tables."""
-    n_rows, n_columns = out.shape
-    for column in range(begin, end, TILE):
-        count = min(TILE, end - column)
+    values, partners, tile = scratch[0][worker], scratch[1][worker], scratch[4][worker]
+    longest = _fill_tables(
+        similarity, rows[0], rows[1], first, values, partners, scratch[2][worker], scratch[3][worker]
+    )
+    (starts, genes), (n_rows, n_columns) = columns, out.shape
+    if left is not None:
+        left_values, left_partners = left[0][worker], left[1][worker]
+    for column in range(first if upper_only else 0, n_columns, TILE):
+        count = min(TILE, n_columns - column)
         for step in range(count):
             low, high = starts[column + step], starts[column + step + 1]
-            if values.shape[1] == 2:
+            if left is None:
                 total = _sum_of_two(genes, low, high, values, partners)
             else:
-                total = _sum_of_many(genes, low, high, values, partners, taken)
+                turns = min(values.shape[1], longest, high - low)
+                total = _sum_of_many(genes, low, high, turns, values, partners, left_values, left_partners)
             store(tile, step * WIDTH, total / divisor + base)
         for row in range(first, min(first + WIDTH, n_rows), TILE):
             if count == TILE and row + TILE <= n_rows:
@@ -154,115 +194,33 @@ def _score_band(
 @parallel()
 def score_bands(
     similarity: Floats,
-    row_starts: Offsets,
-    row_genes: Genes,
-    starts: Offsets,
-    genes: Genes,
-    values: Floats,
-    partners: Genes,
-    staged_values: Floats,
-    staged_partners: Genes,
-    taken: Genes,
-    tiles: Floats,
+    rows: Tumours,
+    columns: Tumours,
+    scratch: Scratch,
+    left: tuple[Floats, Genes] | None,
     base: float,
     divisor: float,
     out: Floats,
-    first: int,
-    last: int,
+    upper_only: bool,
+    bands: Offsets,
 ) -> None:
-    """out[first:last] = base + (sum of the greedy pairs) / divisor. Each worker has its own slice of the scratch."""
-    workers = len(values)
-    bands = (last - first + WIDTH - 1) // WIDTH
-    for worker in prange(workers):
-        own_values, own_partners = values[worker], partners[worker]
-        for band in range(bands * worker // workers, bands * (worker + 1) // workers):
-            row = first + band * WIDTH
-            _fill_tables(
-                similarity,
-                row_starts,
-                row_genes,
-                row,
-                own_values,
-                own_partners,
-                staged_values[worker],
-                staged_partners[worker],
-            )
-            _score_band(
-                starts,
-                genes,
-                own_values,
-                own_partners,
-                taken[worker],
-                tiles[worker],
-                base,
-                divisor,
-                out,
-                row,
-                np.int64(0),
-                out.shape[1],
-            )
+    """out = base + (sum of the greedy pairs) / divisor, in the bands whose first rows are each worker's row of `bands`.
 
-
-@serial()
-def match(
-    similarity: Floats, own: Genes, other: Genes, n_pairs: int, scratch: NDArray[np.int32], best: Floats
-) -> tuple[float, int]:
-    """The sum and number of two tumours' greedy pairs above 0. scratch[0] and scratch[1] get their genes, in order.
-
-    Each gene remembers its best partner, and looks again only when it leads and finds that partner taken.
+    Scratch arrays have a slice per worker. `left` is None for two pairs, so that only their shorter loop is compiled.
     """
-    choice, free = 2, 3
-    for column in range(len(other)):
-        scratch[free, column] = 1
-    scratch[free, len(other)] = 0
-    for row in range(len(own)):
-        best[row], scratch[choice, row] = np.inf, len(other)
-    total, count = np.float32(0), 0
-    while count < min(n_pairs, len(own), len(other)):
-        lead = 0
-        for row in range(1, len(own)):
-            if best[row] > best[lead]:
-                lead = row
-        if best[lead] == 0:
-            break
-        found = scratch[choice, lead]
-        if scratch[free, found]:
-            scratch[0, count], scratch[1, count] = own[lead], other[found]
-            total += best[lead]
-            best[lead], scratch[free, found] = 0, 0
-            count += 1
-            continue
-        strongest = np.float32(0)
-        for column in range(len(other)):
-            value = similarity[own[lead], other[column]] * np.float32(scratch[free, column])
-            if value > strongest:
-                strongest, found = value, column
-        best[lead], scratch[choice, lead] = strongest, found
-    return total, count
-
-
-@parallel()
-def score_singly(
-    similarity: Floats,
-    row_starts: Offsets,
-    row_genes: Genes,
-    starts: Offsets,
-    genes: Genes,
-    n_pairs: int,
-    scratch: NDArray[np.int32],
-    best: Floats,
-    base: float,
-    divisor: float,
-    out: Floats,
-    first: int,
-    last: int,
-) -> None:
-    """As `score_bands`, one pair of tumours at a time: faster where `n_pairs` is large."""
-    workers = len(scratch)
-    for worker in prange(workers):
-        for row in range(first + worker, last, workers):
-            own = row_genes[row_starts[row] : row_starts[row + 1]]
-            for column in range(out.shape[1]):
-                other = genes[starts[column] : starts[column + 1]]
-                total, _ = match(similarity, own, other, n_pairs, scratch[worker], best[worker])
-                out[row, column] = total / divisor + base
+    for worker in prange(len(bands)):
+        for turn in range(bands.shape[1]):
+            if bands[worker, turn] < len(out):
+                _score_band(
+                    similarity,
+                    rows,
+                    columns,
+                    scratch,
+                    left,
+                    np.int64(worker),
+                    base,
+                    divisor,
+                    out,
+                    bands[worker, turn],
+                    upper_only,
+                )
