@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fastmut import __version__
 from fastmut.analysis.statistics import format_p, state_p
-from fastmut.report.words import count, number, percent
+from fastmut.report.words import count, listing, measure, number, percent
 
 
 def render_page(template: str, **context: Any) -> str:
@@ -32,6 +32,9 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals["version"] = __version__
-    environment.filters |= {"p": format_p, "state_p": state_p, "number": number, "percent": percent, "count": count}
+    environment.filters |= {
+        function.__name__: function for function in (state_p, count, listing, measure, number, percent)
+    }
+    environment.filters["p"] = format_p
     environment.tests["missing"] = pd.isna
     return environment

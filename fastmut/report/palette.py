@@ -13,6 +13,7 @@ _SUBTYPES = (
 )  # fmt: skip
 # Unlike any subtype's colour, and of very different lightness from one to the next.
 CATEGORIES = ("#a6dba0", "#1b7837", "#f1b6da", "#c51b7d", "#0b2e4f", "#e6e08a")
+SEQUENTIAL = ("#f7f9fc", "#9fb6cf", "#0b2e4f")
 
 
 def subtype_colours(subtypes: Iterable[Hashable]) -> dict[Hashable, str]:

@@ -91,7 +91,7 @@ class _Renderer(RendererSVG):
 def _with_stable_ids(body: str) -> str:
     """Replace Matplotlib's random ids by ones that depend on the picture, so that pictures can share a page."""
     body = re.sub(r'<g id="[^"]*"', "<g", body)
-    ids = re.compile(r'(<[^<>]*?(?: id="|href="#|url\(#))([^")]+)')  # users' text holds no raw "<"
+    ids = re.compile(r'( id="|href="#|url\(#)([^")]+)(?=[^<>]*>)')  # within tags only, so never in users' text
     numbers: dict[str, int] = {}
     body = ids.sub(lambda found: f"{found[1]}\0{numbers.setdefault(found[2], len(numbers))}", body)
     return body.replace("\0", f"f{hashlib.sha256(body.encode()).hexdigest()[:8]}-")

@@ -13,6 +13,11 @@ def number(value: float | None, digits: int = 2) -> str:
     return f"{value:z,.{digits}f}".replace("-", "\N{MINUS SIGN}").replace("inf", "\N{INFINITY}")
 
 
+def measure(value: float) -> str:
+    """A value of unknown scale, to three significant digits or a whole number."""
+    return number(value, 0) if not 0 < abs(value) < 100 else f"{value:.3g}".replace("-", "\N{MINUS SIGN}")
+
+
 def percent(share: float | None) -> str:
     """A whole percentage that says 0% and 100% only when they are exact."""
     if share is None or math.isnan(share):

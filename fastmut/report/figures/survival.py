@@ -36,7 +36,7 @@ def kaplan_meier(
     """Kaplan-Meier curves with censor ticks, and below them the numbers at risk.
 
     `curves` has a table per group, with a row per distinct `time`: `survival`, `at_risk` and `censored`.
-    `colours` and `names` are by group, and `note` goes in the lower left corner.
+    `colours` and `names` are by group, and `note` goes above the right end.
     """
     colours = colours or subtype_colours(curves)
     end = max(float(curve["time"].max()) for curve in curves.values()) or 1.0
@@ -52,7 +52,7 @@ def kaplan_meier(
         below = beside(axes, "data", up=drop)
         for tick, patients in zip(ticks, at_risk, strict=True):
             write(axes, tick, 0, count(patients), ha="center", transform=below)
-    write(axes, 0, 0, note, transform=beside(axes, right=8, up=11))
+    write(axes, 1, 1, note, ha="right", transform=beside(axes, up=6))
     plain_axes(axes, f"Time ({time_unit})" if time_unit else "Time", "Survival")
     axes.set(xlim=(0, end * 1.02), ylim=(0, 1.02))
     set_ticks(axes.xaxis, ticks)
