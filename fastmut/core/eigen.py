@@ -15,6 +15,7 @@ from fastmut.progress import track
 _TOLERANCE = 1e-6  # on |A x - value x|; float32 products are not much better
 _MOST_STEPS = 3000
 _BLOCKS_IN_BASIS = 10
+_BEST_GAIN = 6  # a step seldom shrinks the residual more, so looking sooner would be wasted
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Operator:
         return image
 
 
-def leading(operator: Operator, count: int) -> tuple[np.ndarray, np.ndarray]:
+def leading(operator: Operator, count: int, tolerance: float = _TOLERANCE) -> tuple[np.ndarray, np.ndarray]:
     """The `count` largest eigenvalues, descending, and their eigenvectors as rows. The first is `top`."""
     n, width = len(operator.top), -(-(count + 3) // WIDTH) * WIDTH
     if count == 1:
@@ -47,24 +48,26 @@ def leading(operator: Operator, count: int) -> tuple[np.ndarray, np.ndarray]:
         matrix -= 3 * operator.top * operator.top[:, None]  # sends `top` to the far end of the spectrum
         values, vectors = _dense_leading(matrix, count - 1)
     else:
-        values, vectors = _block_lanczos(operator, count - 1, width)
+        values, vectors = _block_lanczos(operator, count - 1, width, tolerance)
     return np.append(1.0, values), np.vstack([operator.top, vectors])
 
 
 def _dense_leading(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Overwrites `matrix`. LAPACK gets only the tridiagonal problem, for which it needs no threaded BLAS."""
+    """LAPACK gets only the tridiagonal problem, for which it needs no threaded BLAS."""
     from scipy.linalg import eigh_tridiagonal
 
     n = len(matrix)
-    beside, work = np.empty(n - 1), np.empty(n)
+    reduced = aligned((n, -(-n // WIDTH) * WIDTH), np.float64, zeroed=True)
+    reduced[:, :n] = matrix
+    beside, work = np.empty(n - 1), np.zeros(reduced.shape[1])
     for steps in spans(n - 1, 2**28 // n**2):
-        kernels.tridiagonalise(matrix, steps.start, steps.stop, beside, work)
+        kernels.tridiagonalise(reduced, steps.start, steps.stop, beside, work)
     values, columns = eigh_tridiagonal(
-        matrix.diagonal(), beside, select="i", select_range=(n - count, n - 1), check_finite=False
+        reduced.diagonal(), beside, select="i", select_range=(n - count, n - 1), check_finite=False
     )
     vectors = np.ascontiguousarray(columns.T[::-1])
     for part in spans(count, 2**29 // n**2):
-        kernels.reflect_back(matrix, vectors[part])
+        kernels.reflect_back(reduced, vectors[part])
     return values[::-1], vectors
 
 
@@ -81,7 +84,7 @@ def _product(matrix: Floats, block: np.ndarray, *, transposed: bool = False) -> 
     return out
 
 
-def _block_lanczos(operator: Operator, count: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+def _block_lanczos(operator: Operator, count: int, width: int, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
     """Thick-restart Lanczos, orthogonal to `top`.
 
     A block of vectors costs no more passes over the matrix than one, and finds repeated eigenvalues, which one cannot.
@@ -89,20 +92,25 @@ def _block_lanczos(operator: Operator, count: int, width: int) -> tuple[np.ndarr
     n, most = len(operator.top), _BLOCKS_IN_BASIS * width
     random = np.random.default_rng(0)
     basis, projected = np.empty((1 + most, n), np.float32), np.zeros((most, most))
-    basis[0], size = operator.top, 0
+    basis[0], size, wait = operator.top, 0, 6
     block, _, _ = _orthonormalise(random.random((n, width), np.float32) - np.float32(0.5), basis[:1], random)
-    for _ in track(range(_MOST_STEPS), "Finding eigenvectors", total=None):
+    for _ in track(iter(range(_MOST_STEPS)), "Finding eigenvectors"):
         basis[1 + size : 1 + size + width] = block
         size += width
         block, along, beyond = _orthonormalise(operator.times(block.T), basis[: 1 + size], random)
+        projected[size - width : size, :size] = along[1:].T
         projected[:size, size - width : size] = along[1:]
-        full = size == most
-        if not full and size < 4 * width:
+        newest = projected[size - width : size, size - width : size]
+        newest[:] = (newest + newest.T) / 2
+        full, wait = size == most, wait - 1
+        if wait > 0 and not full:
             continue
-        values, ritz = _dense_leading(projected[:size, :size].copy(), 2 * width if full else count)
+        values, ritz = _dense_leading(projected[:size, :size], 2 * width if full else count)
         residuals = np.einsum("ij,kj->ki", beyond, ritz[:count, -width:])
-        if (residuals**2).sum(axis=1).max() < _TOLERANCE**2:
+        excess = np.sqrt((residuals**2).sum(axis=1).max()) / tolerance
+        if excess < 1:
             return values[:count], _combine(basis[1 : 1 + size], ritz[:count], width)
+        wait = round(np.log(excess) / np.log(_BEST_GAIN))
         if full:
             size = len(ritz)
             basis[1 : 1 + size] = _combine(basis[1:], ritz, size)

@@ -11,8 +11,10 @@ from fastmut.core.checks import Labels, Matrix
 from fastmut.core.eigen import Operator, leading
 from fastmut.core.squares import reciprocal, row_sums, square_matrix, symmetrise, threads_for
 from fastmut.errors import InputError
+from fastmut.kernels.eigen import nearest_axes
 
 _ROUNDS = 20
+_FOR_VALUES = 3e-5  # an eigenvalue's error is about the square of its vector's
 _FAINT = 1e-3  # of the largest entry of the first eigenvector
 
 
@@ -32,7 +34,7 @@ def spectral_cuts(similarity: Matrix, counts: Iterable[int]) -> dict[int, Labels
     operator = _normalised(matrix, with_diagonal=True)
     values, vectors = leading(operator, max(wanted, default=1))
     _mend_faint_patients(operator, values, vectors)
-    return {count: _discretise(vectors[:count].T) for count in wanted}
+    return {count: _discretise(vectors[:count]) for count in wanted}
 
 
 def laplacian_eigenvalues(similarity: Matrix, count: int) -> NDArray[np.float64]:
@@ -43,7 +45,7 @@ def laplacian_eigenvalues(similarity: Matrix, count: int) -> NDArray[np.float64]
     matrix = square_matrix("similarity", similarity)
     if checks.whole_number("count", count, 1) > len(matrix):
         raise InputError(f"count={count} eigenvalues need at least {count} patients, got {len(matrix)}; ask for fewer.")
-    values, _ = leading(_normalised(matrix, with_diagonal=False), count)
+    values, _ = leading(_normalised(matrix, with_diagonal=False), count, _FOR_VALUES)
     return np.maximum(1 - values, 0)
 
 
@@ -73,13 +75,13 @@ def _mend_faint_patients(operator: Operator, values: np.ndarray, vectors: np.nda
 
 
 def _discretise(vectors: np.ndarray) -> Labels:
-    """The partition nearest to some rotation of the eigenvectors (patients x clusters)."""
-    points = np.ascontiguousarray(vectors / np.sqrt((vectors**2).sum(axis=1, keepdims=True)))
-    n, count = points.shape
-    axes, closeness = [points[round(n / 2) - 1]], np.zeros(n)
+    """The partition nearest to some rotation of the eigenvectors (clusters x patients)."""
+    points = np.ascontiguousarray(vectors / np.sqrt((vectors**2).sum(axis=0)))
+    count, n = points.shape
+    axes, closeness = [points[:, round(n / 2) - 1]], np.zeros(n)
     for _ in range(count - 1):
-        closeness += np.abs(np.einsum("ij,j->i", points, axes[-1]))
-        axes.append(points[closeness.argmin()])
+        closeness += np.abs(np.einsum("ji,j->i", points, axes[-1]))
+        axes.append(points[:, closeness.argmin()])
     labels, rotation = _rotate(points, np.array(axes), refill=False)
     if not np.bincount(labels, minlength=count).all():
         labels, _ = _rotate(points, rotation, refill=True)
@@ -87,22 +89,25 @@ def _discretise(vectors: np.ndarray) -> Labels:
 
 
 def _rotate(points: np.ndarray, axes: np.ndarray, *, refill: bool) -> tuple[Labels, np.ndarray]:
-    """Give each point its nearest axis, and turn the axes towards their points, until nothing moves."""
-    count, labels = len(axes), np.empty(0, np.intp)
+    """Give each point (a column) its nearest axis, and turn the axes towards their points, until nothing moves."""
+    count, n = points.shape
+    labels, fit, scores = np.empty(n, np.intp), np.empty(n), np.empty(n)
+    before = np.empty(0)
     for _ in range(_ROUNDS):
-        scores = np.einsum("ij,kj->ik", points, axes)
-        before, labels = labels, scores.argmax(axis=1)
+        sums = np.zeros((count, count))
+        nearest_axes(points, axes, scores, fit, labels, sums)
         if refill:
-            _fill_empty_clusters(labels, scores.max(axis=1), count)
-        if np.array_equal(before, labels):
+            _fill_empty_clusters(points, fit, labels, sums)
+        if np.array_equal(before, sums):
             break
-        sums = np.column_stack([np.bincount(labels, column, count) for column in points.T])
         left, _, right = np.linalg.svd(sums)
-        axes = np.einsum("ij,jk->ik", left, right)
+        axes, before = np.einsum("ij,jk->ik", left, right), sums
     return labels, axes
 
 
-def _fill_empty_clusters(labels: Labels, fit: np.ndarray, count: int) -> None:
+def _fill_empty_clusters(points: np.ndarray, fit: np.ndarray, labels: Labels, sums: np.ndarray) -> None:
     """Start each empty cluster with the patient who fits worst elsewhere."""
-    for empty in np.flatnonzero(np.bincount(labels, minlength=count) == 0):
-        labels[np.where(np.bincount(labels)[labels] > 1, fit, np.inf).argmin()] = empty
+    for empty in np.flatnonzero(np.bincount(labels, minlength=len(sums)) == 0):
+        worst = np.where(np.bincount(labels)[labels] > 1, fit, np.inf).argmin()
+        sums[labels[worst]] -= points[:, worst]
+        labels[worst], sums[empty] = empty, points[:, worst]

@@ -4,7 +4,7 @@ import numpy as np
 from numba import prange
 
 from fastmut.kernels.jit import parallel, serial
-from fastmut.kernels.lanes import load, madd, splat, store
+from fastmut.kernels.lanes import load, madd, splat, store, total
 
 WIDTH = 16
 _ROWS = 8
@@ -71,36 +71,65 @@ def orthonormalise(vectors: np.ndarray, least: float, triangle: np.ndarray) -> N
 
 
 @serial()
-def tridiagonalise(matrix: np.ndarray, first: int, last: int, beside: np.ndarray, work: np.ndarray) -> None:
-    """Steps first:last of Householder's reduction, on the upper triangle of a symmetric matrix.
+def tridiagonalise(matrix: np.ndarray, first: int, last: int, beside: np.ndarray, image: np.ndarray) -> None:
+    """Steps first:last of Householder's reduction of a symmetric matrix, whose rows are padded to whole vectors.
 
     The diagonal stays in place and its neighbours go to `beside`. The rest of row i becomes u, of reflection I - u u'.
     """
+    n, stride = matrix.shape
     for step in range(first, last):
-        u, image = matrix[step, step + 1 :], work[step + 1 :]
-        length = np.sqrt(_dot(u, u))
-        beside[step] = -length if u[0] > 0 else length
-        scale = 1 / np.sqrt(length * (length + abs(u[0]))) if length > 1e-100 else 0.0
-        u[0] -= beside[step]
-        for place in range(len(u)):
-            u[place] *= scale
-            image[place] = 0
-        for place in range(len(u)):
-            row = matrix[step + 1 + place, step + 1 + place :]
-            image[place] += _dot(row, u[place:])
-            _subtract(image[place + 1 :], -u[place], row[1:])
-        _subtract(image, _dot(image, u) / 2, u)
-        for place in range(len(u)):
-            row = matrix[step + 1 + place, step + 1 + place :]
-            _subtract(row, u[place], image[place:])
-            _subtract(row, image[place], u[place:])
+        u, diagonal, left = matrix[step], matrix[step, step], (step + 1) // WIDTH * WIDTH
+        for place in range(left, step + 1):  # so that whole vectors can be read
+            u[place] = image[place] = 0
+        length, head = np.sqrt(_dot(u[step + 1 :], u[step + 1 :])), u[step + 1]
+        beside[step] = -length if head > 0 else length
+        scale = 1 / np.sqrt(length * (length + abs(head))) if length > 1e-100 else 0.0
+        u[step + 1] -= beside[step]
+        for place in range(left, stride, WIDTH):
+            store(u, place, load(u, place, WIDTH) * scale)
+        along = 0.0
+        for row in range(step + 1, n):
+            found = splat(0.0, WIDTH)
+            for place in range(left, stride, WIDTH):
+                found = madd(load(matrix, row * stride + place, WIDTH), load(u, place, WIDTH), found)
+            image[row] = total(found)
+            along += image[row] * u[row]
+        for place in range(left, stride, WIDTH):
+            store(image, place, madd(-along / 2, load(u, place, WIDTH), load(image, place, WIDTH)))
+        for row in range(step + 1, n):
+            own, own_image = -u[row], -image[row]
+            for place in range(left, stride, WIDTH):
+                values = madd(own, load(image, place, WIDTH), load(matrix, row * stride + place, WIDTH))
+                store(matrix, row * stride + place, madd(own_image, load(u, place, WIDTH), values))
+        u[step] = diagonal
 
 
 @serial()
 def reflect_back(reflections: np.ndarray, vectors: np.ndarray) -> None:
     """Turn rows that are eigenvectors of the tridiagonal matrix into those of the original."""
     for step in range(len(reflections) - 2, -1, -1):
-        u = reflections[step, step + 1 :]
+        u = reflections[step, step + 1 : len(reflections)]
         for row in range(len(vectors)):
             tail = vectors[row, step + 1 :]
             _subtract(tail, _dot(tail, u), u)
+
+
+@serial()
+def nearest_axes(
+    points: np.ndarray, axes: np.ndarray, scores: np.ndarray, fit: np.ndarray, labels: np.ndarray, sums: np.ndarray
+) -> None:
+    """Label each column of `points` with the first row of `axes` that has the largest product, `fit`, with it.
+
+    The points of each label are added to its row of `sums`.
+    """
+    for axis in range(len(axes)):
+        for point in range(len(scores)):
+            scores[point] = 0
+        for dimension in range(len(points)):
+            _subtract(scores, -axes[axis, dimension], points[dimension])
+        for point in range(len(scores)):
+            better = (axis == 0) | (scores[point] > fit[point])
+            fit[point], labels[point] = (scores[point], axis) if better else (fit[point], labels[point])
+    for point in range(len(labels)):
+        for dimension in range(len(points)):
+            sums[np.uint64(labels[point]), dimension] += points[dimension, point]

@@ -10,9 +10,11 @@ from numba import prange
 
 from fastmut.kernels.jit import parallel, serial
 from fastmut.kernels.lanes import load, madd, splat, store, total, transpose16, where
+from fastmut.kernels.prefetch import prefetch
 
-TILE = 64
+TILE = 32
 AREA = TILE * TILE
+_LINE = 16
 _TINY = np.float32(1e-30)  # stored as 0, so that products with weights seldom become denormal
 
 
@@ -23,27 +25,16 @@ def _tile_at(blocks: int, row: int, column: int) -> int:
 
 
 @serial(inline=True)
-def _is_mine(panel: int, worker: int, workers: int) -> bool:
-    """Deal panels out back and forth, which evens out the triangle."""
-    turn = panel % (2 * workers)
-    return min(turn, 2 * workers - 1 - turn) == worker
+def _dealt(turn: int, worker: int, workers: int) -> int:
+    """A worker's next panel. They are dealt back and forth, which evens out the triangle."""
+    return turn + (workers - 1 - worker if turn // workers % 2 else worker)
 
 
-@serial()
+@serial(inline=True)
 def _transpose(source: np.ndarray, at: int, target: np.ndarray, to: int) -> None:
     for row in range(0, TILE, 16):
         for column in range(0, TILE, 16):
             transpose16(source, at + row * TILE + column, TILE, target, to + column * TILE + row, TILE)
-
-
-@serial()
-def _unfold(triangle: np.ndarray, blocks: int, column: int, panel: np.ndarray) -> None:
-    """Copy one panel out of a triangle."""
-    for block in range(column):
-        _transpose(triangle, _tile_at(blocks, column, block), panel, block * AREA)
-    at = _tile_at(blocks, 0, column)
-    for cell in range(column * AREA, blocks * AREA, TILE):
-        store(panel, cell, load(triangle, at + cell, TILE))
 
 
 @serial(inline=True)
@@ -55,92 +46,48 @@ def _multiply_tile(
     panel: np.ndarray,
     out: np.ndarray,
     to: int,
+    soon: tuple[np.ndarray, int, np.ndarray, int],
 ) -> None:
-    """One tile of S times a panel. `offsets` are S's columns times TILE."""
-    for row in range(TILE):
-        found = splat(np.float32(0), TILE)
-        for edge in range(starts[np.uint64(block * TILE + row)], starts[np.uint64(block * TILE + row + 1)]):
-            found = madd(weights[edge], load(panel, offsets[edge], TILE), found)
-        store(out, to + row * TILE, found)
-
-
-@parallel()
-def fold(matrix: np.ndarray, order: np.ndarray, blocks: int, workers: int, triangle: np.ndarray) -> None:
-    """Copy a symmetric matrix into a triangle, with its patients in `order`."""
-    n = len(order)
-    for worker in prange(workers):
-        for column in range(blocks):
-            if _is_mine(column, np.int64(worker), workers):
-                at = _tile_at(blocks, 0, column)
-                for cell in range(at + (blocks - 1) * AREA, at + blocks * AREA):  # the tile with padding
-                    triangle[cell] = 0
-                for left in range(column * TILE, min(n, (column + 1) * TILE), 8):
-                    for row in range(column * TILE, n):
-                        cell, patient = at + (row - column) * TILE + left, order[row]
-                        for lane in range(min(8, n - left)):
-                            triangle[np.uint64(cell + lane)] = matrix[order[np.uint64(left + lane)], patient]
-
-
-@parallel()
-def unfold(triangle: np.ndarray, order: np.ndarray, ranks: np.ndarray, panels: np.ndarray, matrix: np.ndarray) -> None:
-    """Undo `fold`. `ranks` is the inverse of `order`."""
-    n, blocks = len(order), panels.shape[1] // AREA - 1
-    for worker in prange(len(panels)):
-        panel = panels[worker]
-        for column in range(worker, blocks, len(panels)):
-            _unfold(triangle, blocks, column, panel)
-            for left in range(column * TILE, min(n, (column + 1) * TILE), 8):
-                for patient in range(n):
-                    cell = (np.int64(ranks[patient]) - column) * TILE + left
-                    for lane in range(min(8, n - left)):
-                        matrix[order[np.uint64(left + lane)], patient] = panel[np.uint64(cell + lane)]
-
-
-@parallel()
-def mix(triangles: np.ndarray, factors: np.ndarray, diagonal: np.float32, with_own: bool, scratch: np.ndarray) -> None:
-    """Normalise each view, P = Q[i, j] (factors[i] + factors[j]) + diagonal I, and replace it by the others' mean.
-
-    With `with_own` it is the mean of all views. `scratch` is workers x (2 * views * TILE).
-    """
-    views, blocks = len(factors), factors.shape[1] // TILE
-    share = np.float32(1 / (views if with_own else views - 1))
-    for worker in prange(len(scratch)):
-        for column in range(blocks):
-            if _is_mine(column, np.int64(worker), len(scratch)):
-                for block in range(column, blocks):
-                    _mix_tile(triangles, factors, block, column, share, with_own, scratch[worker])
-                at = _tile_at(blocks, column, column)
-                for view in range(views):
-                    for row in range(TILE):
-                        triangles[view, at + row * (TILE + 1)] += diagonal
+    """One tile of S times a panel, two rows at a time. Meanwhile the two tiles in `soon` are fetched from memory."""
+    first, first_at, second, second_at = soon
+    one = np.uint64(1)
+    for row in range(0, TILE, 2):
+        for cell in range(0, 2 * TILE, _LINE):
+            prefetch(first, first_at + row * TILE + cell)
+            prefetch(second, second_at + row * TILE + cell)
+        upper = lower = splat(np.float32(0), TILE)
+        pair = np.uint64((block * TILE + row) >> 1)
+        for step in range(starts[pair], starts[pair + one]):
+            edge = step + step
+            upper = madd(weights[edge], load(panel, offsets[edge], TILE), upper)
+            lower = madd(weights[edge + one], load(panel, offsets[edge + one], TILE), lower)
+        store(out, to + row * TILE, upper)
+        store(out, to + (row + 1) * TILE, lower)
 
 
 @serial()
-def _mix_tile(
-    triangles: np.ndarray,
-    factors: np.ndarray,
-    block: int,
+def _left_panel(
+    starts: np.ndarray,
+    offsets: np.ndarray,
+    weights: np.ndarray,
+    reach: np.ndarray,
+    triangle: np.ndarray,
     column: int,
-    share: np.float32,
-    with_own: bool,
-    kept: np.ndarray,
+    following: int,
+    panel: np.ndarray,
+    product: np.ndarray,
 ) -> None:
-    """Sums run forwards and then backwards over the views: total - own would lose the small entries."""
-    views, size = factors.shape
-    at = _tile_at(size // TILE, block, column)
-    for row in range(TILE):
-        before = after = splat(np.float32(0), TILE)
-        cell = at + row * TILE
-        for view in range(views):
-            scale = load(factors, view * size + column * TILE, TILE) + factors[view, np.uint64(block * TILE + row)]
-            own = load(triangles, view * triangles.shape[1] + cell, TILE) * scale
-            store(kept, 2 * view * TILE, own)
-            store(kept, (2 * view + 1) * TILE, before + own if with_own else before)
-            before += own
-        for view in range(views - 1, -1, -1):
-            mean = (load(kept, (2 * view + 1) * TILE, TILE) + after) * share
-            store(triangles, view * triangles.shape[1] + cell, where(mean >= _TINY, mean, 0))
-            after += load(kept, 2 * view * TILE, TILE)
+    blocks = len(reach)
+    for block in range(column):
+        _transpose(triangle, _tile_at(blocks, column, block), panel, block * AREA)
+    at = _tile_at(blocks, 0, column)
+    for cell in range(column * AREA, blocks * AREA, TILE):
+        store(panel, cell, load(triangle, at + cell, TILE))
+    for block in range(reach[column]):
+        to = (block * blocks + column) * AREA
+        soon = triangle, _tile_at(blocks, max(block, following), min(block, following)), product, to
+        _multiply_tile(starts, offsets, weights, block, panel, panel, blocks * AREA, soon)
+        _transpose(panel, blocks * AREA, product, to)
 
 
 @parallel()
@@ -155,19 +102,45 @@ def multiply_left(
     panels: np.ndarray,
     product: np.ndarray,
 ) -> None:
-    """Columns first:last, in tiles, of S M, written as the panels of its transpose.
+    """Columns first:last, in tiles, of S M, written as the panels of its transpose. S is as `arrange` gives it.
 
-    Only the first `reach[column]` tiles of a column are made: `multiply_right` reads no others.
+    Only the first `reach[column]` tiles of a column are made: `multiply_right` reads no others. `panels` has room for a
+    panel and a tile for each worker.
     """
-    blocks = len(reach)
-    for worker in prange(len(panels)):
-        panel = panels[worker]
-        for column in range(first, last):
-            if _is_mine(column, np.int64(worker), len(panels)):
-                _unfold(triangle, blocks, column, panel)
-                for block in range(reach[column]):
-                    _multiply_tile(starts, offsets, weights, block, panel, panel, blocks * AREA)
-                    _transpose(panel, blocks * AREA, product, (block * blocks + column) * AREA)
+    workers = len(panels)
+    for worker in prange(workers):
+        for column in range(first + worker, last, workers):
+            _left_panel(starts, offsets, weights, reach, triangle, column, column + workers, panels[worker], product)
+
+
+@serial()
+def _right_panel(
+    starts: np.ndarray,
+    offsets: np.ndarray,
+    weights: np.ndarray,
+    product: np.ndarray,
+    column: int,
+    following: int,
+    clear_diagonal: bool,
+    triangle: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    blocks = len(sums)
+    panel = product[column * blocks * AREA : (column + 1) * blocks * AREA]
+    for block in range(column, blocks):
+        at, ahead = _tile_at(blocks, block, column), following * blocks
+        early = block - column if block < 2 * column else block
+        soon = product, (ahead + block) * AREA, product, (ahead + early) * AREA
+        _multiply_tile(starts, offsets, weights, block, panel, triangle, at, soon)
+        if clear_diagonal and block == column:
+            for row in range(TILE):
+                triangle[at + row * (TILE + 1)] = 0
+        down = splat(np.float32(0), TILE)
+        for row in range(TILE):
+            values = load(triangle, at + row * TILE, TILE)
+            down += values
+            sums[np.uint64(column), np.uint64(block * TILE + row)] = total(values)
+        store(sums, (block * blocks + column) * TILE, down)
 
 
 @parallel()
@@ -184,23 +157,12 @@ def multiply_right(
     sums: np.ndarray,
 ) -> None:
     """Columns first:last, in tiles, of the triangle of S (S M)'. sums[b, i] is row i's sum in tile column b."""
-    blocks = len(sums)
     for worker in prange(workers):
-        for column in range(first, last):
-            if _is_mine(column, np.int64(worker), workers):
-                panel = product[column * blocks * AREA : (column + 1) * blocks * AREA]
-                for block in range(column, blocks):
-                    at = _tile_at(blocks, block, column)
-                    _multiply_tile(starts, offsets, weights, block, panel, triangle, at)
-                    if clear_diagonal and block == column:
-                        for row in range(TILE):
-                            triangle[at + row * (TILE + 1)] = 0
-                    down = splat(np.float32(0), TILE)
-                    for row in range(TILE):
-                        values = load(triangle, at + row * TILE, TILE)
-                        down += values
-                        sums[column, block * TILE + row] = total(values)
-                    store(sums, (block * blocks + column) * TILE, down)
+        for turn in range(first, last, workers):
+            column = _dealt(turn, np.int64(worker), workers)
+            following = _dealt(turn + workers, np.int64(worker), workers)
+            if column < last:
+                _right_panel(starts, offsets, weights, product, column, following, clear_diagonal, triangle, sums)
 
 
 @serial()
@@ -214,39 +176,80 @@ def half_row_factors(sums: np.ndarray, factors: np.ndarray) -> None:
 
 
 @serial()
-def order_by_adjacency(
-    starts: np.ndarray, columns: np.ndarray, counts: np.ndarray, links: np.ndarray, order: np.ndarray
+def _mix_panel(
+    triangles: np.ndarray, factors: np.ndarray, column: int, diagonal: np.float32, with_own: bool, kept: np.ndarray
 ) -> None:
-    """Order a graph's nodes so that each has the most edges to those before it. `links` starts as 0, 1, 2..."""
-    for place in range(len(order)):
-        best = np.int64(-1)
-        for node in range(len(links)):
-            best = max(best, links[node])
-        node = order[place] = best & 0xFFFFFFFF
-        links[node] = -(1 << 62)
-        for edge in range(starts[node], starts[node + 1]):
-            links[columns[edge]] += np.int64(counts[edge]) << 32
+    """Sums run forwards and then backwards over the views: total - own would lose the small entries."""
+    views, size = factors.shape
+    share, at = np.float32(1 / (views if with_own else views - 1)), _tile_at(size // TILE, 0, column)
+    for row in range(column * TILE, size):
+        before = after = splat(np.float32(0), TILE)
+        for view in range(views):
+            scale = load(factors, view * size + column * TILE, TILE) + factors[view, np.uint64(row)]
+            own = load(triangles, view * triangles.shape[1] + at + row * TILE, TILE) * scale
+            store(kept, 2 * view * TILE, own)
+            store(kept, (2 * view + 1) * TILE, before + own if with_own else before)
+            before += own
+        for view in range(views - 1, -1, -1):
+            mean = (load(kept, (2 * view + 1) * TILE, TILE) + after) * share
+            store(triangles, view * triangles.shape[1] + at + row * TILE, where(mean >= _TINY, mean, 0))
+            after += load(kept, 2 * view * TILE, TILE)
+    for view in range(views):
+        for row in range(TILE):
+            triangles[view, at + column * AREA + row * (TILE + 1)] += diagonal
+
+
+@parallel()
+def mix(triangles: np.ndarray, factors: np.ndarray, diagonal: np.float32, with_own: bool, scratch: np.ndarray) -> None:
+    """Normalise each view, P = Q[i, j] (factors[i] + factors[j]) + diagonal I, and replace it by the others' mean.
+
+    With `with_own` it is the mean of all views. `scratch` has room for 2 * views * TILE for each worker.
+    """
+    blocks, workers = factors.shape[1] // TILE, len(scratch)
+    for worker in prange(workers):
+        for turn in range(0, blocks, workers):
+            column = _dealt(turn, np.int64(worker), workers)
+            if column < blocks:
+                _mix_panel(triangles, factors, column, diagonal, with_own, scratch[worker])
+
+
+@serial(inline=True)
+def _mirror_tile(matrix: np.ndarray, top: int, left: int) -> None:
+    n = len(matrix)
+    whole = min(top + TILE, n // 16 * 16)
+    for column in range(left, left + TILE, 16):
+        for row in range(top, whole, 16):
+            transpose16(matrix, row * n + column, n, matrix, column * n + row, n)
+    for row in range(whole, min(top + TILE, n)):
+        for column in range(left, left + TILE):
+            matrix[column, row] = matrix[row, column]
 
 
 @serial()
-def arrange(
-    old_starts: np.ndarray,
-    columns: np.ndarray,
-    old_weights: np.ndarray,
-    order: np.ndarray,
-    ranks: np.ndarray,
-    starts: np.ndarray,
-    offsets: np.ndarray,
-    weights: np.ndarray,
-    reach: np.ndarray,
-) -> None:
-    """Put a CSR matrix's rows and columns in `order`, and pad it. `reach` starts as zeros."""
-    count = starts[0] = 0
-    for row in range(len(starts) - 1):
-        if row < len(order):
-            for edge in range(old_starts[order[row]], old_starts[order[row] + 1]):
-                column = ranks[columns[edge]]
-                offsets[count], weights[count] = column * TILE, old_weights[edge]
-                reach[column // TILE] = row // TILE + 1
-                count += 1
-        starts[row + 1] = count
+def _copy_band(matrix: np.ndarray, triangle: np.ndarray, block: int, to_matrix: bool) -> None:
+    n = len(matrix)
+    for column in range(block + 1):
+        at, left = _tile_at(-(-n // TILE), block, column), column * TILE
+        for row in range(block * TILE, (block + 1) * TILE):
+            if row >= n or left + TILE > n:
+                for lane in range(TILE):
+                    inside = row < n and left + lane < n
+                    if not to_matrix:
+                        triangle[at + lane] = matrix[row, left + lane] if inside else 0
+                    elif inside:
+                        matrix[row, left + lane] = triangle[at + lane]
+            elif to_matrix:
+                store(matrix, row * n + left, load(triangle, at, TILE))
+            else:
+                store(triangle, at, load(matrix, row * n + left, TILE))
+            at += TILE
+        if to_matrix and column < block:
+            _mirror_tile(matrix, block * TILE, left)
+
+
+@parallel()
+def copy_square(matrix: np.ndarray, triangle: np.ndarray, to_matrix: bool, workers: int) -> None:
+    """Copy a symmetric matrix to a triangle, or back."""
+    for worker in prange(workers):
+        for block in range(np.int64(worker), -(-len(matrix) // TILE), workers):
+            _copy_band(matrix, triangle, block, to_matrix)
