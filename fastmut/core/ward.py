@@ -16,7 +16,7 @@ from fastmut.kernels import ward as kernels
 from fastmut.kernels.lanes import aligned
 from fastmut.progress import track
 
-_ENTRIES_PER_CALL = 2**28
+_ENTRIES_PER_CALL = 2**27
 _TOP_EXPONENT = 36  # the largest distance is scaled to about 2**36, where squares times sizes cannot overflow
 
 
@@ -59,7 +59,7 @@ def ward_tree(distances: Matrix, *, overwrite: bool = False) -> Tree:
     work = given if overwrite and reusable else _square_copy(given, n)
     largest = make_symmetric("distances", work, upper_only=given.ndim == 1)
     scale = 2.0 ** min(_TOP_EXPONENT - math.frexp(largest)[1], 127)
-    merges, squares = _merge_all(work, scale)
+    merges, squares = _merge_all(work, np.float32(scale))
     order = np.lexsort((merges[:, 1], merges[:, 0], squares))
     return Tree(merges[order], np.sqrt(squares[order], dtype=np.float64) / scale)
 
@@ -95,13 +95,14 @@ def _square_copy(distances: np.ndarray, n: int) -> Floats:
     return work
 
 
-def _merge_all(work: Floats, scale: float) -> tuple[NDArray[np.int64], Floats]:
+def _merge_all(work: Floats, scale: np.float32) -> tuple[NDArray[np.int64], Floats]:
     n = len(work)
     sizes, alive = aligned(n), aligned(n, np.uint8)
     sizes[:] = alive[:] = 1
-    state = *np.full((3, n), -1, np.int64), np.empty((2, n), np.uint32), np.zeros(4, np.int64)
+    chain, seen, born = np.full((3, n), -1, np.int64)
+    births, counts = np.empty((2, n), np.uint32), np.zeros(4, np.int64)
     merges, squares = np.empty((n - 1, 2), np.uint32), np.empty(n - 1, np.float32)
     steps = max(1, _ENTRIES_PER_CALL // n)
     for _ in track(range(0, 3 * n, steps), "Building the tree"):
-        kernels.advance_chain(work, np.float32(scale), sizes, alive, *state, merges, squares, steps)
+        kernels.advance_chain(work, scale, sizes, alive, chain, seen, born, births, counts, merges, squares, steps)
     return merges.astype(np.int64), squares

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 
 from fastmut import memory
 from fastmut.concurrency import thread_count
@@ -28,6 +29,7 @@ def xgene_similarity(mutations: Matrix, gene_similarity: Matrix, *, n_pairs: int
     `mutations` (M3) is patients x genes; any value above 0 counts as mutated. `gene_similarity` (M5) is genes x genes,
     symmetric and not negative, for up to 32,000 genes. Two tumours score the mean of their `n_pairs` strongest gene
     pairs, chosen greedily with each gene used once. Missing pairs count 0, and among equal pairs the lowest gene wins.
+    Two DataFrames are matched by their column names.
 
     >>> xgene_similarity([[1, 1], [1, 0]], [[1.0, 0.2], [0.2, 0.5]]).tolist()
     [[0.75, 0.5], [0.5, 0.5]]
@@ -41,6 +43,7 @@ class TumourScorer:
     def __init__(self, gene_similarity: Matrix, n_pairs: int = 2) -> None:
         self.n_pairs = checks.whole_number("n_pairs", n_pairs, 1)
         self._similarity = _padded_symmetric(gene_similarity)
+        self._names = _gene_names(gene_similarity)
 
     def square(self, mutations: Matrix) -> Floats:
         """M6, patients x patients."""
@@ -75,7 +78,7 @@ class TumourScorer:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # joblib hands workers read-only maps, for which the kernels would be compiled again.
-        self.__dict__.update(state, _similarity=np.require(state["_similarity"], requirements="CWE"))
+        self.__dict__.update(state, _similarity=np.require(state["_similarity"], requirements=["C", "W"]))
 
     def _gene_numbers(self, genes: ArrayLike) -> NDArray[np.int16]:
         given = np.unique(checks.numbers("genes", genes))
@@ -86,8 +89,16 @@ class TumourScorer:
             )
         return given.astype(np.int16)
 
+    def _in_gene_order(self, name: str, mutations: Any) -> Matrix:
+        given = _gene_names(mutations)
+        if given is None or self._names is None or given == self._names:
+            return mutations
+        if strays := sorted(set(given) ^ set(self._names)):
+            raise InputError(f"{strays[0]} is in only one of {name} and gene_similarity; give both the same genes.")
+        return mutations[self._names]
+
     def _tumours(self, name: str, mutations: Matrix) -> Tumours:
-        matrix = checks.sparse_matrix(name, mutations)
+        matrix = checks.sparse_matrix(name, self._in_gene_order(name, mutations))
         if matrix.shape[1] != len(self._similarity):
             raise InputError(
                 f"{name} has {matrix.shape[1]} genes (columns) and gene_similarity has {len(self._similarity)}; "
@@ -115,6 +126,12 @@ class TumourScorer:
         return out
 
 
+def _gene_names(table: Any) -> list[str] | None:
+    """A DataFrame's column names, if they are text."""
+    names = list(getattr(table, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
 def _tables(*shape: int) -> tuple[Floats, NDArray[np.int16]]:
     """Room for similarities, and for the genes that they lead to."""
     return aligned(shape), aligned(shape, np.int16)
@@ -134,7 +151,9 @@ def _batches(n_rows: int, workers: int, steps_per_band: float) -> Iterable[NDArr
 
 def _padded_symmetric(gene_similarity: Matrix) -> Floats:
     """A checked copy, with zero columns up to a whole tile. Rounding differences between its halves are levelled."""
-    given = checks.numbers("gene_similarity", gene_similarity)
+    given: Any = (
+        gene_similarity if sparse.issparse(gene_similarity) else checks.numbers("gene_similarity", gene_similarity)
+    )
     n_genes = checks.check_square("gene_similarity", given.shape)
     if not 0 < n_genes <= MAX_GENES:
         raise InputError(
@@ -143,7 +162,7 @@ def _padded_symmetric(gene_similarity: Matrix) -> Floats:
     memory.require(4 * n_genes**2, f"xGene on {n_genes:,} genes", "use fewer genes")
     padded = aligned((n_genes, -(-n_genes // TILE) * TILE), zeroed=True)
     with np.errstate(over="ignore"):
-        padded[:, :n_genes] = given
+        padded[:, :n_genes] = checks.numbers("gene_similarity", given)
     checks.check_values("gene_similarity", padded, non_negative=True)
     make_symmetric("gene_similarity", padded)
     return padded

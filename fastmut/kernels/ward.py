@@ -25,7 +25,7 @@ Numbers = NDArray[np.uint32]
 
 
 @serial()
-def _square(row: Floats, scale: float) -> None:
+def _square(row: Floats, scale: np.float32) -> None:
     """Done on a row's first visit, when it has to be read anyway."""
     for column in range(len(row)):
         square = (row[column] * scale) * (row[column] * scale)
@@ -132,7 +132,7 @@ def _merge(
 @serial()
 def advance_chain(
     work: Floats,
-    scale: float,
+    scale: np.float32,
     sizes: Floats,
     alive: NDArray[np.uint8],
     chain: Indices,

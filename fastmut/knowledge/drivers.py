@@ -1,6 +1,7 @@
 """Catalogues of driver genes, with the confidence w in each, and the core cancer pathways."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.resources import files
@@ -28,6 +29,8 @@ _WEIGHT = keys("weight weights w confidence confidence_score gene_weight driver_
 # Tamborero et al.'s five lines of evidence. MuSiC and MutSig both measure recurrence, and count as one.
 _EVIDENCE = (keys("CGC"), keys("MuSiC MutSig"), keys("OncodriveFM"), keys("OncodriveCLUST"), keys("ActiveDriver"))
 _TOOLS = tuple(tool for line in _EVIDENCE for tool in line)
+_WEIGHT_WORD = re.compile("(?<!molecular)weight|confidence")
+_TITLE = re.compile(r"[a-z_ ]")
 _YES, _NO = keys("true yes y x selected cgc"), keys("false no n rejected not_assessable")
 
 
@@ -92,12 +95,30 @@ def _as_table(source: Catalogue) -> FilePath | pd.DataFrame:
 
 
 def _genes_down_the_rows(table: Table) -> pd.DataFrame:
-    """The cells. Genes that were typed side by side, with no header and no numbers, become one column."""
-    header = table.has_header((*_GENE, *_WEIGHT, *_TOOLS))
+    """The table's cells, with a list that was typed side by side turned into one column."""
+    header = table.has_header((*_GENE, *_WEIGHT, *_TOOLS)) and not is_current(table.first[0])
     frame = table.frame(header=header)
-    if not header and len(frame) == 1 and not any(map(is_number, frame.iloc[0])):
-        return frame.T.set_axis(["0"], axis=1)
-    return frame
+    if len(frame.columns) > 1 and (header or any(map(is_number, frame.to_numpy().ravel()))):
+        return frame
+    columns = [frame[name].tolist() for name in frame]
+    lists = [cells for cells in columns if len(frame) == 1 or _mostly_genes(cells)] or columns[:1]
+    lists = [cells for cells in lists if cells is lists[0] or len(set(cells)) > len(cells) / 2]  # roles repeat
+    cells = [cell for column in lists for cell in column if cell and "://" not in cell]
+    genes = [gene for cell in cells for gene in _split(cell)]
+    if not header and genes and _TITLE.search(genes[0]) and _mostly_genes(genes[1:]) and not _mostly_genes(genes[:1]):
+        del genes[0]
+    return pd.DataFrame({"gene": genes}, dtype=object)
+
+
+def _split(cell: str) -> list[str]:
+    parts = [part for part in re.split(r"[,;\s]+", cell) if part]
+    return parts if len(parts) > 1 and _mostly_genes(parts) else [cell]
+
+
+def _mostly_genes(cells: list[str]) -> bool:
+    """Whether over half of the distinct cells name genes."""
+    symbols = set(current_symbols(cell for cell in cells if cell))
+    return 2 * sum(map(is_current, symbols)) > len(symbols)
 
 
 def _gene_column(frame: pd.DataFrame) -> str:
@@ -113,10 +134,11 @@ def _weights(frame: pd.DataFrame, name: str) -> NDArray[np.float64]:
     """`frame` has the genes as its index."""
     header = list(frame)
     if (column := _weight_column(frame, name)) is not None:
-        weights, _ = to_numbers(cells := frame[column].tolist(), decimal_mark(cells) or ".")
+        cells = frame[column].tolist()
+        weights = _numbers([cell.removesuffix("%") for cell in cells]) / [100 if "%" in cell else 1 for cell in cells]
         if (bad := ~((weights >= 0) & (weights <= 1))).any():
             raise InputError(
-                f"{name}: {examples(frame.index[bad], 1)} has {examples([repr(cells[bad.argmax()])])} as its weight; "
+                f"{name}: {examples(frame.index[bad][:1])} has {examples([repr(cells[bad.argmax()])])} as its weight; "
                 "give every gene a number from 0 to 1, or remove the column to weigh them alike."
             )
         return weights
@@ -136,18 +158,18 @@ def _weight_column(frame: pd.DataFrame, name: str) -> str | None:
     header = list(frame)
     if (position := names.find_column(header, _WEIGHT)) is not None:
         return header[position]
-    if named := [column for column in header if "weight" in key(column) and "molecular" not in key(column)]:
+    numeric = [title for title in header if 2 * sum(is_number(cell.rstrip("%")) for cell in frame[title]) > len(frame)]
+    if named := [column for column in header if _WEIGHT_WORD.search(key(column)) and column in numeric]:
         return named[0]
-    numeric = [column for column in header if 2 * sum(map(is_number, frame[column])) > len(frame)]
     numeric = [column for column in numeric if not _is_row_number(frame[column])]
-    if len(numeric) != 1 or names.find_columns(numeric, names.ENTREZ):
-        return None
-    if numeric[0].isdigit():  # no header
+    numeric = [column for column in numeric if key(column) not in names.ENTREZ]
+    unnamed = all(map(str.isdigit, header))
+    if unnamed and len(numeric) == 1:
         return numeric[0]
-    if len(header) == 1:
+    if numeric and (unnamed or len(header) == 1):
         raise InputError(
-            f"{name}: it is not clear whether the column {examples(numeric)} holds weights; "
-            "call it weight, or remove it to weigh the genes alike."
+            f"{name}: it is not clear whether the column {examples(numeric[:1])} holds weights; "
+            "head the weights with the word weight, or give only the genes."
         )
     return None
 
@@ -156,8 +178,12 @@ def _is_row_number(cells: pd.Series) -> bool:
     return len(cells) > 2 and any(cells.tolist() == [str(row + start) for row in range(len(cells))] for start in (0, 1))
 
 
+def _numbers(cells: list[str]) -> NDArray[np.float64]:
+    return to_numbers(cells, decimal_mark(cells) or ".")[0]
+
+
 def _flags(cells: pd.Series, name: str) -> NDArray[np.bool_]:
-    values, _ = to_numbers(cells.tolist(), decimal_mark(cells) or ".")
+    values = _numbers(cells.tolist())
     words = cells.map(key)
     yes = (values == 1) | words.isin(_YES)
     if (unclear := ~(yes | (values == 0) | words.isin(_NO) | cells.map(is_missing) | (words == ""))).any():

@@ -9,19 +9,12 @@ def _update(squares, sizes, i, j):
     sizes[i] += sizes[j]
 
 
-def _update_in_float32(squares, sizes, i, j):
-    near, far, height = squares[i], squares[j], squares[i, j]
-    rise = ((sizes[i] + sizes) * (near - height) + (sizes[j] + sizes) * (far - height)) / (sizes[i] + sizes[j] + sizes)
-    squares[i, :] = squares[:, i] = np.maximum(height + rise, np.minimum(near, far * np.float32(1 + 2**-23)))
-    sizes[i] += sizes[j]
-
-
 def _open_pairs(alive):
     return np.triu(np.outer(alive, alive), 1)
 
 
 def ward(distances):
-    """R's order and formula, in the type of `distances`: the nearest pair, then the lowest i, then the lowest j."""
+    """R's formula and order: the nearest pair, then the lowest i, then the lowest j. Fractions make it exact."""
     squares, n = distances * distances, len(distances)
     sizes, alive = np.ones(n, distances.dtype), np.ones(n, bool)
     merges, heights = [], []
