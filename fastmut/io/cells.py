@@ -1,7 +1,9 @@
 """What a single cell means: its tidy text, whether it is missing, and its number."""
 
+import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -60,7 +62,7 @@ def is_missing(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     """Whether the cell is a finite number, with either decimal mark."""
-    return any(np.isfinite(_number(cell, mark) or 0.0) and _number(cell, mark) is not None for mark in ".,")
+    return any((value := _number(cell, mark)) is not None and math.isfinite(value) for mark in ".,")
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -71,6 +73,31 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
             if len(readable) == 1 and any(map(str.isdigit, cell)):
                 return readable[0]
     return None
+
+
+def likely_mark(cells: Sequence[str]) -> str:
+    """The decimal mark of a column or matrix.
+
+    Where nothing proves it, `1,234` and `1.234` are thousands only among whole numbers in the hundreds.
+    """
+    if mark := decimal_mark(cells):
+        return mark
+    whole = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 19]
+    has_comma = any("," in cell for cell in cells)
+    if 100 <= max(whole, default=0) < 1000:
+        return "." if has_comma or not any("." in cell for cell in cells) else ","
+    return "," if has_comma else "."
+
+
+def one_spelling(cells: Sequence[str]) -> list[str]:
+    """The cells, with those that differ only in letter case or a final full stop written the commonest way."""
+    counts = Counter(cells)
+    spellings: dict[str, str] = {}
+    usual = {}
+    for cell in sorted(counts, key=lambda cell: (-counts[cell], len(cell), cell)):
+        folded = " ".join(unicodedata.normalize("NFKC", cell).casefold().split()).removesuffix(".")
+        usual[cell] = spellings.setdefault(folded if len(folded) > 1 or folded in "fmyn" else cell, cell)
+    return [usual[cell] for cell in cells]
 
 
 def to_numbers(cells: Sequence[str], mark: str = ".") -> tuple[NDArray[np.float64], NDArray[np.bool_]]:

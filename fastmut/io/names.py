@@ -13,14 +13,15 @@ PATIENT = keys(
 SAMPLE = keys(
     "tumor_sample_barcode tumour_sample_barcode sample_id sample sample_barcode sample_name samples sample_identifier "
     "tumor_sample tumour_sample tumor_id tumour_id tumor_sample_id icgc_specimen_id icgc_sample_id specimen_id "
-    "specimen tumor_barcode bcr_sample_barcode aliquot_barcode barcode geo_accession depmap_id model_id cell_line id"
+    "specimen tumor_barcode bcr_sample_barcode aliquot_barcode geo_accession depmap_id model_id cell_line"
 )
 GENE = keys(
     "hugo_symbol gene_symbol symbol hgnc_symbol gene_name gene.refGene gene.refGeneWithVer gene genes hugo "
     "hugo_gene_symbol gene.knownGene gene.ensGene gene_affected mutated_gene gene_id ensembl_gene_id ensembl_id"
 )
 ENTREZ = keys("entrez_gene_id entrez_id entrez entrezgene locus_id ncbi_gene_id")
-ANY = frozenset(PATIENT + SAMPLE + GENE + ENTREZ)
+ID = PATIENT + SAMPLE + keys("barcode id")
+ANY = frozenset(ID + GENE + ENTREZ)
 
 
 def find_columns(header: Sequence[str], names: Iterable[str]) -> list[int]:

@@ -1,6 +1,7 @@
 """Tables from text files, workbooks and DataFrames, behind one interface."""
 
 import hashlib
+import os
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -14,7 +15,7 @@ from pyarrow import csv as arrow_csv
 
 from fastmut.errors import InputError
 from fastmut.io import names
-from fastmut.io.cells import as_text, is_number, key, tidy
+from fastmut.io.cells import as_text, is_missing, is_number, key, tidy
 from fastmut.io.layout import find_layout, is_comment, records, trimmed
 from fastmut.io.text import Block, FilePath, TextFile, decode, in_threads
 from fastmut.io.workbooks import is_workbook, sheet_as_text
@@ -69,11 +70,11 @@ class Table(ABC):
     def _columns(self, positions: Sequence[int], header: bool, required: int) -> list[Column]: ...
 
     def has_header(self, known: Collection[str] = ()) -> bool:
-        """Whether the first row holds a known column name, an empty corner, or text above a column of numbers."""
+        """Whether the first row holds a known column name, an empty corner, or a word above numbers or ids."""
         if not self.first[0] or names.find_columns(self.first, [*names.ANY, *known]):
             return True
         columns = zip(self.first, *self.sample, strict=True)
-        return any(cells and top and not is_number(top) and all(map(is_number, cells)) for top, *cells in columns)
+        return any(_is_title_of(top, [cell for cell in cells if not is_missing(cell)]) for top, *cells in columns)
 
     def columns(self, positions: Sequence[int], *, header: bool = True, required: int = 1) -> list[Column]:
         """These columns, without empty rows, repeats of the header and a last row of totals.
@@ -93,16 +94,20 @@ class Table(ABC):
             columns = [column.take(~unwanted) for column in columns]
         return [columns[distinct.index(position)] for position in positions]
 
-    def frame(self, *, header: bool = True) -> pd.DataFrame:
-        """Every cell as text. Columns without a name are called by their number from 0, and a repeat gets `.1`."""
-        columns = self.columns(range(len(self.first)), header=header)
+    def named_columns(self, *, header: bool = True) -> dict[str, Column]:
+        """Every column. One without a name is called by its number from 0, and a repeated name gets `.1`."""
         seen: Counter[str] = Counter()
-        cells = {}
-        for position, column in enumerate(columns):
+        columns = {}
+        for position, column in enumerate(self.columns(range(len(self.first)), header=header)):
             name = (header and self.first[position]) or str(position)
-            cells[f"{name}.{seen[name]}" if seen[name] else name] = column.cells()
+            columns[f"{name}.{seen[name]}" if seen[name] else name] = column
             seen[name] += 1
-        return pd.DataFrame(cells, dtype=object)
+        return columns
+
+    def frame(self, *, header: bool = True) -> pd.DataFrame:
+        """`named_columns`, as a DataFrame of text."""
+        columns = self.named_columns(header=header)
+        return pd.DataFrame({name: column.cells() for name, column in columns.items()}, dtype=object)
 
 
 class TextTable(Table):
@@ -129,17 +134,17 @@ class TextTable(Table):
                 if is_comment(cells[0]) and trimmed(cells) != width:
                     continue
                 if trimmed(cells) > width or len(cells) < required:
-                    raise self._ragged(int(offsets[start]), len(cells))
+                    raise self.ragged(int(offsets[start]), len(cells))
                 if len(cells) < width:
                     short.append((int(offsets[start]), len(cells)))
                 cells = (cells + [""] * width)[:width]
             rows.append(cells)
         ends_abruptly = short and short[-1][0] == offsets[-2] and not raw[-1].endswith((b"\n", b"\r"))
         if ends_abruptly and all(count != short[-1][1] for _, count in short[:-1]):
-            raise self._ragged(*short[-1])
+            raise self.ragged(*short[-1])
         return rows, short
 
-    def _ragged(self, offset: int, count: int) -> InputError:
+    def ragged(self, offset: int, count: int) -> InputError:
         cause = "the file may be cut short" if count < len(self.first) else "a cell may hold the separator"
         return InputError(
             f"{self.name}, line {self.file.line_number(offset)}: the row has {count:,} "
@@ -157,7 +162,7 @@ class TextTable(Table):
         parsed = list(in_threads(parse, self.file.blocks(self.layout.body if header else self.layout.start)))
         short = [row for _, rows in parsed for row in rows]
         if len(short) == 1:  # several short rows are a habit of the program that wrote them; one is damage
-            raise self._ragged(*short[0])
+            raise self.ragged(*short[0])
         return [_joined([arrays[index] for arrays, _ in parsed]) for index in range(len(positions))]
 
     def _parse_regular(self, data: bytes, positions: Sequence[int]) -> list[pa.Array] | None:
@@ -194,9 +199,9 @@ class FrameTable(Table):
             raise InputError(f"{self.name} is empty.")
         index = self.data.index
         labelled = isinstance(data, pd.Series) or any(index.names) or not pd.api.types.is_integer_dtype(index)
-        self._levels = index.nlevels if labelled else 0
-        self.first = [as_text(name) for name in (*index.names[: self._levels], *self.data.columns)]
-        levels = [index.get_level_values(level)[:20] for level in range(self._levels)]
+        self.levels = index.nlevels if labelled else 0
+        self.first = [as_text(name) for name in (*index.names[: self.levels], *self.data.columns)]
+        levels = [index.get_level_values(level)[:20] for level in range(self.levels)]
         rows = zip(self.data.iloc[:20, :300].to_numpy(object), *levels, strict=True)
         self.sample = [
             ([*map(as_text, (*ids, *row))] + [""] * len(self.first))[: len(self.first)] for row, *ids in rows
@@ -211,16 +216,16 @@ class FrameTable(Table):
             for start in range(0, self.data.shape[1], 1024):
                 digest.update(np.ascontiguousarray(self.data.iloc[:, start : start + 1024].to_numpy().T).data)
         else:
-            for column in self._columns(range(self._levels, len(self.first)), True, 0):
+            for column in self._columns(range(self.levels, len(self.first)), True, 0):
                 digest.update(column.codes.tobytes() + "\t".join(column.values).encode())
         return digest.hexdigest()
 
     def _columns(self, positions: Sequence[int], header: bool, required: int) -> list[Column]:
         columns = []
         for position in positions:
-            in_index = position < self._levels
+            in_index = position < self.levels
             cells = (
-                self.data.index.get_level_values(position) if in_index else self.data.iloc[:, position - self._levels]
+                self.data.index.get_level_values(position) if in_index else self.data.iloc[:, position - self.levels]
             )
             try:
                 codes, values = pd.factorize(cells, use_na_sentinel=False)
@@ -228,6 +233,14 @@ class FrameTable(Table):
                 codes, values = pd.factorize(cells.map(str))
             columns.append(Column.of(map(as_text, values.tolist()), codes))
         return columns
+
+
+def as_sources(sources: Source | Iterable[Source] | None) -> list[Source]:
+    """None, one source or several, as a list."""
+    if sources is None:
+        return []
+    is_one = isinstance(sources, str | os.PathLike | pd.DataFrame | pd.Series | np.ndarray)
+    return list(sources) if isinstance(sources, Iterable) and not is_one else [sources]
 
 
 def open_table(source: Source, *, known: Iterable[str] = (), spaces: bool = True) -> Table:
@@ -249,6 +262,13 @@ def read_table(source: Source, *, header: bool | None = True, known: Iterable[st
     known = [key(name) for name in known]
     table = open_table(source, known=known)
     return table.frame(header=table.has_header(known) if header is None else header)
+
+
+def _is_title_of(top: str, cells: list[str]) -> bool:
+    if not cells or is_missing(top) or is_number(top):
+        return False
+    is_word = top != top.upper() and not any(map(str.isdigit, top))
+    return all(map(is_number, cells)) or (is_word and all(any(map(str.isdigit, cell)) for cell in cells))
 
 
 def _joined(arrays: list[pa.Array]) -> Column:

@@ -15,7 +15,7 @@ from fastmut.io.cells import as_text, decimal_mark, examples, is_missing, is_num
 from fastmut.io.names import find_column, find_columns
 from fastmut.io.tables import Column, Source, Table, open_table
 from fastmut.io.text import FilePath, plain_suffix, read_lines
-from fastmut.knowledge.symbols import DATA, current_symbols, is_current
+from fastmut.knowledge.symbols import DATA, current_symbols, is_current, share_of_genes
 
 # The two ends' column names, pair by pair, best first.
 _ENDS = keys(
@@ -114,8 +114,8 @@ def _read_edges(table: Table, min_weight: float | None) -> list[Column]:
     named = next((pair for pair in pairs if len(pair) == 2), None)
     positions = named or _likely_ends(table)
     header = table.has_header(_ENDS + _WEIGHT) or (
-        _share_of_genes([table.first[position] for position in positions]) == 0
-        and _share_of_genes([row[position] for row in table.sample for position in positions]) > 0.8
+        share_of_genes([table.first[position] for position in positions]) == 0
+        and share_of_genes([row[position] for row in table.sample for position in positions]) > 0.8
     )
     weight = find_column(table.first, _WEIGHT)
     if weight is None and positions == [0, 1] and len(table.first) == 3 and _is_numeric(table, 2):
@@ -137,7 +137,7 @@ def _likely_ends(table: Table) -> list[int]:
     """The first two columns of gene names, or else of Entrez ids, or else of any names."""
     rows = table.sample or [table.first]
     positions = range(min(len(table.first), 30))
-    genes = [position for position in positions if _share_of_genes([row[position] for row in rows]) > 0.3]
+    genes = [position for position in positions if share_of_genes([row[position] for row in rows]) > 0.3]
     text = [position for position in positions if not _is_numeric(table, position)]
     if len(text) == 3 and len(genes) < 2 and len({row[1] for row in rows}) <= max(1, len(rows) // 5):
         return [0, 2]  # the middle column names the kind of interaction
@@ -153,10 +153,6 @@ def _likely_ends(table: Table) -> list[int]:
 
 def _is_numeric(table: Table, position: int) -> bool:
     return all(is_number(row[position]) or is_missing(row[position]) for row in table.sample or [table.first])
-
-
-def _share_of_genes(cells: list[str]) -> float:
-    return sum(map(is_current, current_symbols(cells))) / max(1, len(cells))
 
 
 def _string_names(links: str, info: Source | None) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """Gene names of any age and kind, as current symbols."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -54,6 +54,11 @@ def current_symbols(names: Iterable[str]) -> list[str]:
 def is_current(symbol: str) -> bool:
     """Whether this is a gene's current symbol, exactly as written."""
     return symbol in _current()
+
+
+def share_of_genes(names: Sequence[str]) -> float:
+    """The share of these names that stand for a known gene."""
+    return sum(map(is_current, current_symbols(names))) / max(1, len(names))
 
 
 def is_protein_coding(symbol: str) -> bool:

@@ -1,0 +1,147 @@
+"""From a file's calls, whatever its format, to the genes that are mutated in each sample."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from fastmut.errors import InputError
+from fastmut.io.cells import examples, is_missing
+from fastmut.io.effects import CallRules, Effect
+from fastmut.io.tables import Column
+from fastmut.knowledge.symbols import current_symbols, is_current
+
+GERMLINE = "germline or not confirmed"
+FILTERED = "failed a filter"
+# MC3 marks whole-genome amplified DNA in FILTER, which takes in nearly all of its OV and LAML calls.
+_PASSES = {"pass", "passed", "wga", "native_wga_mix"}
+_BETWEEN_GENES = re.compile(r"[;,&](?![^(]*\))")
+_NO_GENE = {"NONE", "0", "-", "INTERGENIC"}
+
+
+@dataclass
+class Calls:
+    """A row per call. `rejected` marks, by reason, the rows that are not the tumour's mutations.
+
+    `sequenced` may name samples that have no row. `other_ids` are tried, in turn, for a gene whose name is unknown.
+    """
+
+    format: str
+    samples: Column
+    genes: Column
+    classes: Column | None = None
+    rejected: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
+    other_ids: list[Column] = field(default_factory=list)
+    sequenced: list[str] = field(default_factory=list)
+    normals: list[str] = field(default_factory=list)
+    patients: dict[str, str] = field(default_factory=dict)
+    not_assayed: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class MutationFile:
+    """`mutated` is `samples` x `genes`. `seen` is the same, but with the calls that leave the protein as it is."""
+
+    name: str
+    checksum: str
+    samples: list[str]
+    genes: list[str]
+    mutated: sparse.coo_array
+    seen: sparse.coo_array
+    facts: dict[str, Any]
+    normals: list[str]
+    patients: dict[str, str]
+    not_assayed: list[str]
+    notes: list[str]
+
+
+def fails_filter(cell: str) -> bool:
+    return not all(flag.strip().lower() in _PASSES or is_missing(flag) for flag in re.split("[;,]", cell))
+
+
+def apply_rules(calls: Calls, rules: CallRules, name: str, checksum: str) -> MutationFile:
+    """Decide which calls count, and say how many did not and why."""
+    written = _best_gene_names(calls)
+    genes, membership = _split_genes(written.values)
+    rejected = {why: rows for why, rows in calls.rejected.items() if why != FILTERED or not rules.keep_filtered}
+    rejected["no sample id"] = calls.samples.where(lambda sample: not sample)
+    somatic = ~np.logical_or.reduce(list(rejected.values()))
+
+    unknown: Counter[str] = Counter()
+    if calls.classes is not None:
+        effects = np.array([rules.effect(cell) for cell in calls.classes.values], np.int8)[calls.classes.codes]
+        is_tert = membership @ np.array([gene == "TERT" for gene in genes], np.int32) > 0
+        effects[(effects == Effect.PROMOTER) & is_tert[written.codes]] = Effect.PROTEIN
+        rejected["unknown class"] = effects == Effect.UNKNOWN
+        rejected["silent or non-coding"] = effects != Effect.PROTEIN
+        if (strange := somatic & rejected["unknown class"]).any():
+            unknown.update(cell or "(empty)" for cell in calls.classes.take(strange).cells())
+    rejected["no gene"] = (np.diff(membership.indptr) == 0)[written.codes]
+
+    kept, dropped = np.ones(len(somatic), bool), {}
+    for reason, rows in rejected.items():
+        if number := int(np.count_nonzero(kept & rows)):
+            dropped[reason] = number
+            kept &= ~rows
+    if unknown.total() > max(kept.sum(), 0.5 * somatic.sum()) and len(somatic) > 5:
+        raise InputError(
+            f"{name}: most variant classes are unknown ({examples(dict(unknown.most_common()))}); "
+            "name those that count with --keep-class, or use --keep-class all."
+        )
+
+    samples = list(dict.fromkeys([*calls.samples.values, *calls.sequenced]))
+
+    def by_sample(rows: NDArray[np.bool_]) -> sparse.coo_array:
+        cells = calls.samples.codes[rows], written.codes[rows]
+        found = sparse.csr_array((np.ones(len(cells[0]), bool), cells), (len(samples), len(written.values)))
+        return (found @ membership).tocoo()
+
+    facts = {"format": calls.format, "calls": len(kept), "kept": int(kept.sum()), "dropped": dropped}
+    return MutationFile(
+        name=name,
+        checksum=checksum,
+        samples=samples,
+        genes=genes,
+        mutated=by_sample(kept),
+        seen=by_sample(somatic),
+        facts=facts | {"unknown_classes": dict(unknown.most_common())},
+        normals=calls.normals,
+        patients=calls.patients,
+        not_assayed=current_symbols(calls.not_assayed),
+        notes=calls.notes,
+    )
+
+
+def _best_gene_names(calls: Calls) -> Column:
+    genes = Column(calls.genes.codes, current_symbols(calls.genes.values))
+    for ids in calls.other_ids:
+        rows = np.flatnonzero(genes.where(lambda name: not is_current(name) and not _BETWEEN_GENES.search(name)))
+        some = ids.take(rows)
+        others = Column(some.codes, current_symbols("" if name == "0" else name for name in some.values))
+        better = others.where(is_current)
+        codes = genes.codes.copy()
+        codes[rows[better]] = len(genes.values) + others.codes[better]
+        genes = Column(codes, genes.values + others.values)
+    return genes
+
+
+def _split_genes(cells: list[str]) -> tuple[list[str], sparse.csr_array]:
+    """The genes that these cells name, and cells x genes. A cell may name none, or several: `A;B`."""
+    positions: dict[str, int] = {}
+    columns: list[int] = []
+    starts = [0]
+    for cell in cells:
+        if is_current(cell):
+            columns.append(positions.setdefault(cell, len(positions)))
+        else:
+            parts = current_symbols(part.strip() for part in _BETWEEN_GENES.split(cell))
+            named = {part for part in parts if is_current(part) or not (is_missing(part) or part.upper() in _NO_GENE)}
+            columns += [positions.setdefault(gene, len(positions)) for gene in sorted(named)]
+        starts.append(len(columns))
+    ones = np.ones(len(columns), bool)
+    return list(positions), sparse.csr_array((ones, np.array(columns, np.int32), starts), (len(cells), len(positions)))

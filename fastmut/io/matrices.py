@@ -1,0 +1,217 @@
+"""Tables of numbers with labelled rows and columns, and which way round they are."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+from pyarrow import csv as arrow_csv
+
+from fastmut import memory
+from fastmut.errors import InputError
+from fastmut.io import names
+from fastmut.io.cells import as_text, examples, is_missing, is_number, key, keys, likely_mark, tidy, to_numbers
+from fastmut.io.ids import Samples, is_barcode
+from fastmut.io.names import find_columns
+from fastmut.io.tables import TOTALS, FrameTable, Table, TextTable
+from fastmut.io.text import Block, decode, in_threads
+from fastmut.knowledge.symbols import share_of_genes
+
+FEATURE = keys("feature features probe probe_id probeset id_ref composite_element_ref hybridization_ref mirna_id name")
+_ANNOTATION = {*names.ANY, *FEATURE, *keys("cytoband description chr chrom chromosome start end strand length")}
+_FLAGS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+_NULLS = ["", "NA", "N/A", "NaN", "nan", "null", "NULL", "#N/A"]
+_SECOND_HEADER = keys("composite_element_ref gene_id gene")  # Firehose says here what each column measures
+_UNNAMED = re.compile(r"(Unnamed: \d+)?")
+_SAMPLED = 300
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """`values` is `rows` x `columns`, with NaN where a value is missing. `corner` is the title of the rows' labels."""
+
+    name: str
+    corner: str
+    rows: list[str]
+    columns: list[str]
+    values: NDArray[Any]
+    from_file: bool
+
+    def transposed(self) -> "Matrix":
+        return Matrix(self.name, "", self.columns, self.rows, self.values.T, self.from_file)
+
+
+def read_numbers(table: Table) -> Matrix:
+    """The table's numbers. Columns that describe the rows, such as Cytoband, are skipped."""
+    matrix = _from_frame(table) if isinstance(table, FrameTable) else _from_text(table)  # type: ignore[arg-type]
+    if not matrix.rows:
+        raise InputError(f"{table.name} has a header and no rows.")
+    return matrix
+
+
+def patients_are_rows(matrix: Matrix, patients: Collection[str], samples: Samples) -> bool | None:
+    """Whether the rows are the patients, going by the cohort's ids and then by the labels. None if neither tells."""
+    axes = matrix.rows, matrix.columns
+    if patients:
+        wanted = set(patients)
+        rows, columns = (sum(samples.patient(name) in wanted or name in wanted for name in axis) for axis in axes)
+        if rows == columns == 0:
+            rows, columns = (sum(name is not None for name in samples.match(axis, patients)) for axis in axes)
+        if rows != columns:
+            return rows > columns
+    some = [axis[:: max(1, len(axis) // _SAMPLED)] for axis in axes]
+    rows, columns = (
+        sum(map(is_barcode, axis)) / len(axis) - share_of_genes([name for name in axis if not name.isdigit()])
+        for axis in some
+    )
+    if abs(rows - columns) > 0.4:
+        return rows > columns
+    corner = key(matrix.corner)
+    if corner in names.GENE + names.ENTREZ + FEATURE[:-1] or corner in names.PATIENT + names.SAMPLE:
+        return corner in names.ID
+    return None
+
+
+def _split_columns(table: Table, is_text: list[bool]) -> tuple[int, list[int]]:
+    """The column that labels the rows, and the columns of numbers."""
+    width = len(table.first)
+    edges = {*range(min(width, 20)), *range(max(0, width - 20), width)}
+    described = {at for at in edges if key(table.first[at]) in _ANNOTATION} | set(np.flatnonzero(is_text).tolist())
+    unnamed = [at for at in sorted(edges) if _UNNAMED.fullmatch(table.first[at])]
+    candidates = sorted(described)
+    named = find_columns([table.first[at] for at in candidates], names.GENE + names.ID + FEATURE)
+    label = candidates[named[0]] if named else next((at for at in candidates if is_text[at]), 0)
+    numbers = sorted(set(range(width)) - described - {label, *unnamed})
+    if len(numbers) < max(1, sum(is_text) - 1 if sum(is_text) > 4 else 1):
+        raise InputError(
+            f"{table.name} is not a matrix of numbers: its columns "
+            f"{examples(table.first[at] for at in np.flatnonzero(is_text))} hold text."
+        )
+    return label, numbers
+
+
+def _from_frame(table: FrameTable) -> Matrix:
+    frame, levels = table.data, table.levels
+    is_text = [True] * levels + [
+        dtype.kind not in "biuf" and _holds_text(map(as_text, frame.iloc[:40, position]))
+        for position, dtype in enumerate(frame.dtypes)
+    ]
+    has_labels = any(is_text) or find_columns(table.first[:20], names.ANY)
+    label, numbers = _split_columns(table, is_text) if has_labels else (None, list(range(len(table.first))))
+    if label is None or label < levels:
+        labels = frame.index.get_level_values(label or 0)
+    else:
+        labels = frame.iloc[:, label - levels]
+    rows, columns = [*map(as_text, labels.tolist())], [table.first[position] for position in numbers]
+    data = frame if len(numbers) == frame.shape[1] else frame.iloc[:, [position - levels for position in numbers]]
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(data.dtypes)):
+        values = data.to_numpy(None if data.dtypes.nunique() == 1 else np.float32)
+    elif all(dtype.kind in "biuf" for dtype in set(data.dtypes)):
+        memory.require(4 * data.size, f"reading {table.name}")
+        values = data.to_numpy(np.float32, na_value=np.nan)
+    else:
+        cells = [as_text(cell) for cell in data.to_numpy(object).ravel()]
+        values = _parse_cells(table.name, cells, likely_mark(cells[:2000]), rows, columns)
+    return Matrix(table.name, "" if label is None else table.first[label], rows, columns, values, from_file=False)
+
+
+def _from_text(table: TextTable) -> Matrix:
+    sample = [row for row in table.sample if key(row[0]) not in _SECOND_HEADER]
+    is_text = [_holds_text(iter(cells)) for cells in zip(*sample, strict=True)] or [False] * len(table.first)
+    label, numbers = _split_columns(table, is_text)
+    columns = [table.first[position] for position in numbers]
+    if any(is_number(name) and not name.isdigit() for name in columns[:_SAMPLED]) or (
+        len(columns) > 5 and len(set(columns)) <= 5
+    ):
+        raise InputError(f"{table.name} has no header; its first row must name the patients or the features.")
+    mark = likely_mark([row[position] for row in sample for position in numbers[:_SAMPLED]])
+
+    def parse(block: Block) -> tuple[list[str], NDArray[np.float32]]:
+        if regular := _parse_regular(table, block.data, label, numbers, mark):
+            return regular
+        rows, short = table.rows(block, required=1)
+        if len(short) == 1:
+            raise table.ragged(*short[0])
+        rows = [row for row in rows if not _is_header(row, label, numbers)]
+        labels = [tidy(row[label]) for row in rows]
+        return labels, _parse_cells(table.name, [row[at] for row in rows for at in numbers], mark, labels, columns)
+
+    labels: list[str] = []
+    pieces = [np.empty((0, len(numbers)), np.float32)]
+    for some_labels, piece in in_threads(parse, table.file.blocks(table.layout.body)):
+        labels += some_labels
+        pieces.append(piece)
+        if len(pieces) % 64 == 0:
+            memory.require(4 * len(labels) * len(numbers), f"reading {table.name}", "use fewer features")
+    values = np.concatenate(pieces)
+    if labels and key(labels[-1]) in TOTALS:
+        labels, values = labels[:-1], values[:-1]
+    return Matrix(table.name, table.first[label], labels, columns, values, from_file=True)
+
+
+def _parse_regular(
+    table: TextTable, data: bytes, label: int, numbers: list[int], mark: str
+) -> tuple[list[str], NDArray[np.float32]] | None:
+    """Parse all the block's numbers as one column, which is as fast for 100,000 columns as for 10."""
+    before, after = numbers[0], table.layout.width - numbers[-1] - 1
+    if table.layout.padded or before + len(numbers) + after != table.layout.width or mark == table.layout.separator:
+        return None
+    separator, labels, middles = table.layout.separator.encode(), [], []
+    for line in filter(None, data.splitlines()):
+        *head, rest = line.split(separator, before)
+        middle, *tail = rest.rsplit(separator, after)
+        if len(head) + middle.count(separator) + 1 + len(tail) != table.layout.width:
+            return None
+        cell = head[label] if label < before else tail[label - numbers[-1] - 1]
+        cell = cell[1:-1] if cell.startswith(b'"') and cell.endswith(b'"') else cell
+        if b'"' in cell or not cell.strip():
+            return None
+        labels.append(tidy(decode(cell)))
+        middles.append(middle)
+    try:
+        values = arrow_csv.read_csv(
+            pa.py_buffer(b"\n".join([*middles, b""]).replace(separator, b"\n")),
+            arrow_csv.ReadOptions(column_names=["value"], use_threads=False, block_size=len(data) + 2),
+            arrow_csv.ParseOptions(delimiter=table.layout.separator, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(column_types={"value": pa.float32()}, null_values=_NULLS, decimal_point=mark),
+        )["value"].to_numpy()
+        return labels, values.reshape(len(labels), len(numbers))
+    except ValueError:  # Arrow's errors are ValueErrors too
+        return None
+
+
+def _parse_cells(name: str, cells: list[str], mark: str, rows: list[str], columns: list[str]) -> NDArray[np.float32]:
+    codes, distinct = pd.factorize(np.array(cells, object))
+    values, unreadable = to_numbers([_FLAGS.get(cell.lower(), cell) for cell in map(tidy, distinct)], mark)
+    if unreadable.any():
+        first = int(np.argmax(unreadable[codes]))
+        row, column = divmod(first, len(columns))
+        raise InputError(
+            f"{name}, row {examples([rows[row]])}, column {examples([columns[column]])}: "
+            f"'{examples([cells[first]])}' is not a number; mend it, or leave the cell empty."
+        )
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32)[codes].reshape(len(rows), len(columns))
+
+
+def _is_header(row: list[str], label: int, numbers: list[int]) -> bool:
+    """Whether the row is a second header, such as one of units."""
+    is_titled = not tidy(row[label]) or key(row[label]) in _SECOND_HEADER
+    return is_titled and not any(is_number(row[position]) for position in numbers[:_SAMPLED])
+
+
+def _holds_text(cells: Iterator[str]) -> bool:
+    """Whether a column starts with more words than numbers. One stray word does not make it text."""
+    balance = 0
+    for cell in cells:
+        if is_number(cell) or cell.lower() in (*_FLAGS, "inf", "-inf"):
+            balance -= 1
+        elif not is_missing(cell) and cell != "-":
+            balance += 1
+        if balance < 0:
+            return False
+    return balance > 0

@@ -1,0 +1,238 @@
+"""Overall survival and age, from whichever columns of a clinical table hold them."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastmut.errors import InputError
+from fastmut.io.cells import examples, is_missing, key, keys, likely_mark, to_numbers
+from fastmut.io.names import find_columns
+from fastmut.io.tables import Column
+
+Values = NDArray[np.float64]
+DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 30.4375, "years": 365.25}
+
+_UNIT = re.compile(r"(?:in)?(days?|weeks?|months?|mos?$|years?|yrs?)")
+_AROUND_NAME = re.compile(
+    r"^(demographic|diagnos[ei]s|cases|follow_ups|patient)\.(\d+\.)?|\.(demographic|diagnoses)$|[(\[].*"
+)
+_UNITS = {"d": "days", "w": "weeks", "m": "months", "y": "years"}
+_TIME = (
+    *keys(
+        "os_time overall_survival_time os overall_survival survival_time surv_time survival surv time_os "
+        "donor_survival_time time_to_event time_to_death_or_last_follow_up time futime follow_up_time duration"
+    ),
+    "",  # a column called just `days` or `months`
+)
+_DEATH = keys("days_to_death death_days_to time_to_death months_to_death")
+_FOLLOW_UP = keys(
+    "days_to_last_follow_up last_contact_days_to days_to_last_contact days_to_last_known_alive days_to_follow_up "
+    "donor_interval_of_last_followup follow_up_days follow_up_months follow_up_years last_follow_up follow_up"
+)
+_STATUS = keys(
+    "os_status os_event os_ind overall_survival_status overall_survival_event status_os event_os os vital_status "
+    "donor_vital_status patient_vital_status overall_survival survival_status survival_event death_event death_status "
+    "event death dead deceased died fustat status event_observed vital"
+)
+# Under these names, 1 or `yes` means alive as often as it means dead.
+_UNCLEAR_STATUS = keys("alive is_alive living survived survival censored censor censoring os_censor os_censored cnsr")
+_AGE = keys(
+    "age age_at_diagnosis diagnosis_age age_at_initial_pathologic_diagnosis donor_age_at_diagnosis age_at_index age_dx "
+    "age_at_dx patient_age age_at_surgery age_at_enrollment age_at_sequencing age_at_seq_report to_birth birth_to"
+)
+_DEAD = re.compile("dead|died|deceased|death|expired|do[dco]$|doc$")
+_ALIVE = re.compile("alive|living|censored|losttofollow|ned$|awd$")
+_FLAGS = {**dict.fromkeys(("true", "t", "yes", "y", "event"), 1.0), **dict.fromkeys(("false", "f", "no", "n"), 0.0)}
+_RESTATES = re.compile(
+    r"\b(os|dss|css|pfs|pfi|dfs|dfi|rfs|efs|d?mfs|drfs|ttp|ttr|fu|futime|fustat|event|dead|died|alive|living|outcome"
+    r"|lost|cnsr)\b|surviv|\bsurv\b|vital|death|deceased|follow ?up|censor|relapse|recurr|progress|last (contact|known)"
+    r"|(days|months|years|time) to\b|(tumou?r|disease|cancer) (status|free)|new (tumou?r|neoplasm)|^(time|status)$"
+)
+KNOWN = (*_TIME[:-1], *_DEATH, *_FOLLOW_UP, *_STATUS, *_AGE, *keys("os_days os_months time_days sex gender stage"))
+
+
+@dataclass(frozen=True)
+class ColumnChoice:
+    """The columns that the user named, and the status that means death where the column does not say."""
+
+    patient: str | None = None
+    time: str | None = None
+    status: str | None = None
+    age: str | None = None
+    death_value: str | None = None
+
+
+@dataclass
+class Outcomes:
+    """A value for each row, NaN where it is missing. `columns` says where each came from; `used` has them all."""
+
+    time: Values | None = None
+    event: Values | None = None
+    age: Values | None = None
+    unit: str | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+    used: set[str] = field(default_factory=set)
+
+
+def find_outcomes(name: str, table: dict[str, Column], choice: ColumnChoice) -> Outcomes:
+    """Read time, status and age, as far as the table has them."""
+    found = Outcomes()
+    status = named_column(table, choice.status)
+    time = named_column(table, choice.time)
+    if time is None and choice.time is None:
+        direct = (title for title in _by_stem(table, _TIME) if title != status)
+        time = next((title for title in direct if _can_be_time(title, table[title])), None)
+    deaths, follow_ups = ([] if time or choice.time else _by_key(table, known) for known in (_DEATH, _FOLLOW_UP))
+    times = [time] if time else deaths[:1] + follow_ups
+    if status is None and choice.status is None:
+        status = _find_status(table, times)
+    if status is not None:
+        if status == time:
+            raise InputError(
+                f"{name}: column {status} cannot be both the time and the status; see --time and --status."
+            )
+        found.event = _read_status(name, status, table[status], choice.death_value)
+        found.columns["status"] = status
+    if times:
+        found.unit = next(filter(None, map(_unit, times)), None)
+        values = [_read_times(name, title, table[title], found.unit) for title in times]
+        found.time = values[0] if time else _death_or_follow_up(values, bool(deaths), found.event)
+        found.columns["time"] = ", else ".join(times)
+    ages = _by_stem(table, _AGE) if choice.age is None else list(filter(None, [named_column(table, choice.age)]))
+    for title in ages:
+        years = _read_age(title, table[title])
+        found.age = years if found.age is None else np.where(np.isnan(found.age), years, found.age)
+        found.columns.setdefault("age", title)
+    found.used = {*times, *ages, *filter(None, [status])}
+    return found
+
+
+def named_column(table: dict[str, Column], name: str | None) -> str | None:
+    """The column that the user means by this name."""
+    if name is None or name in table:
+        return name
+    titles = list(table)
+    return next((titles[position] for position in find_columns(titles, [key(name)])), None)
+
+
+def restates_survival(title: str) -> bool:
+    """Whether a column's name marks it as another endpoint, a status, or a length of follow-up."""
+    return bool(_RESTATES.search(words(title))) or key(title) in KNOWN[:-3] or key(title) in _UNCLEAR_STATUS
+
+
+def words(title: str) -> str:
+    """`OS.time` and `osTime` as `os time`."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title).lower()))
+
+
+def _bare(title: str) -> str:
+    """A title's key without GDC's prefix or a remark in brackets, as in `Status (1 = dead)`."""
+    return key(_AROUND_NAME.sub("", title))
+
+
+def _by_key(table: dict[str, Column], known: tuple[str, ...]) -> list[str]:
+    """The columns that have one of these names and a value, best first."""
+    titles = [title for title in table if _bare(title) in known and not all(map(is_missing, table[title].values))]
+    return sorted(titles, key=lambda title: (known.index(_bare(title)), title))
+
+
+def _by_stem(table: dict[str, Column], known: tuple[str, ...]) -> list[str]:
+    """Likewise, give or take a unit; days come before months."""
+    stems = {title: _UNIT.sub("", _bare(title)) for title in table if _bare(title) not in ("", "year", "month", "day")}
+    titles = [title for title, stem in stems.items() if stem in known and not all(map(is_missing, table[title].values))]
+    return sorted(titles, key=lambda title: (known.index(stems[title]), DAYS_IN.get(_unit(title) or "", 999), title))
+
+
+def _unit(title: str) -> str | None:
+    match = re.search(r"\b(d|w|m|y|mos?|yrs?)$|days?|weeks?|months?|years?", words(title))
+    return _UNITS[match[0][0]] if match else None
+
+
+def _can_be_time(title: str, column: Column) -> bool:
+    """`OS` is the time in some tables and the status in others."""
+    filled = [cell for cell in column.values if not is_missing(cell)]
+    values, unreadable = to_numbers(filled, likely_mark(filled))
+    is_plain = _unit(title) is not None or "time" in key(title)
+    return is_plain or (unreadable.mean() < 0.5 and not set(values[~unreadable]) <= {0, 1, 2})
+
+
+def _find_status(table: dict[str, Column], times: list[str]) -> str | None:
+    """The best-named column that reads as a status; failing that one that does not, so that the error names it."""
+    titles = [title for title in _by_key(table, _STATUS + _UNCLEAR_STATUS) if title not in times]
+    meanings = {title: [_meaning(cell) for cell in table[title].values] for title in titles}
+    readable = [title for title in titles if None not in meanings[title]]
+    near = [title for title in titles if key(title) not in ("os", "overallsurvival", "survival")]
+    if readable and not (near and near[0] != readable[0] and key(near[0]).startswith(("os", "overall"))):
+        return readable[0] if times or key(readable[0]) not in _UNCLEAR_STATUS else None
+    return next(iter(near or titles), None) if times else None
+
+
+def _meaning(cell: str) -> float | None:
+    """1 for a death, 0 for none, NaN if missing, and None if the cell does not say."""
+    code, _, label = cell.rpartition(":")
+    word = key(label)
+    if _DEAD.match(word) or _ALIVE.match(word):
+        return float(bool(_DEAD.match(word)))
+    if word in _FLAGS:
+        return _FLAGS[word]
+    (value,), (unreadable,) = to_numbers([code or cell], likely_mark([cell]))
+    return None if unreadable or (value not in (0, 1) and not np.isnan(value)) else float(value)
+
+
+def _read_status(name: str, title: str, column: Column, death_value: str | None) -> Values:
+    filled = sorted(cell for cell in column.values if not is_missing(cell))
+    if death_value is not None and len(filled) <= 10:
+        codes = [key(re.sub(r"[.,]0+$", "", cell)) for cell in column.values]
+        if key(death_value) in codes:
+            meanings: list[float | None] = [
+                np.nan if is_missing(cell) else float(code == key(death_value))
+                for cell, code in zip(column.values, codes, strict=True)
+            ]
+            return np.array(meanings)[column.codes]
+    meanings = [_meaning(cell) for cell in column.values]
+    is_spelled_out = all(_DEAD.search(key(cell)) or _ALIVE.search(key(cell)) for cell in filled)
+    if None not in meanings and (is_spelled_out or key(title) not in _UNCLEAR_STATUS):
+        return np.array(meanings)[column.codes]
+    values, unreadable = to_numbers(filled, likely_mark(filled))
+    odd = [cell for cell, meaning in zip(column.values, meanings, strict=True) if meaning is None]
+    if not unreadable.any() and (len(filled) > 4 or values.max() > 9):
+        problem = f"holds times or other numbers ({examples(odd)}), and not a status; name the status with --status"
+    elif len(filled) <= 4:
+        problem = (
+            f"holds {examples(filled, 4)}, and fastmut will not guess which means death; "
+            "say so with --death-value, or name another column with --status"
+        )
+    else:
+        problem = f"holds {examples(odd)}, which is neither alive nor dead; mend that, or name another with --status"
+    raise InputError(f"{name}: column {title} {problem}.")
+
+
+def _read_times(name: str, title: str, column: Column, unit: str | None) -> Values:
+    own_unit = _unit(title)
+    cells = [cell.removesuffix(own_unit) if own_unit else cell for cell in column.values]
+    values, unreadable = to_numbers(cells, likely_mark(cells))
+    if unreadable.any():
+        odd = examples(np.array(column.values, object)[unreadable])
+        raise InputError(
+            f"{name}: column {title} holds {odd}, where a survival time must be a number; "
+            "mend that, or name another column with --time."
+        )
+    return values[column.codes] * (DAYS_IN[own_unit] / DAYS_IN[unit] if own_unit and unit else 1)
+
+
+def _death_or_follow_up(times: list[Values], has_death: bool, event: Values | None) -> Values:
+    """The time of death for the dead, and the latest follow-up for the others."""
+    follow_up = np.fmax.reduce([np.full_like(times[0], np.nan), *times[has_death:]])
+    if not has_death:
+        return follow_up
+    return np.where(~np.isnan(times[0]) if event is None else event == 1, times[0], follow_up)
+
+
+def _read_age(title: str, column: Column) -> Values:
+    cells = [cell.strip("<>=+≥≤ ") for cell in column.values]  # the oldest are often given as >89
+    values = to_numbers(cells, likely_mark(cells))[0][column.codes]
+    values = np.abs(values) if "birth" in key(title) else np.where(values < 0, np.nan, values)
+    unit = _unit(title) or ("days" if np.count_nonzero(values > 150) > np.count_nonzero(values <= 150) else "years")
+    return values * (DAYS_IN[unit] / DAYS_IN["years"])

@@ -1,0 +1,169 @@
+"""The genes that every patient's assay covers. A gene off the panel is unknown, and not wild type."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fastmut.cohort import Account
+from fastmut.errors import InputError
+from fastmut.io import names
+from fastmut.io.account import count, note, record
+from fastmut.io.cells import is_missing
+from fastmut.io.mutations import Mutations
+from fastmut.io.tables import Column, Source, open_table
+from fastmut.io.text import TextFile, read_lines
+from fastmut.io.workbooks import is_workbook
+from fastmut.knowledge.symbols import current_symbols, share_of_genes
+
+_LEAST_SAMPLES = 20
+_MOST_PANEL_GENES = 2000
+_LEAST_CALLS_OUTSIDE = 20
+_IMPACT_VERSION = re.compile(r"P-\d{7}-T\d\d-(I[MH]\d)")
+
+
+@dataclass
+class _Assay:
+    """Samples that were sequenced alike, how many have a call in each gene, and their panel if it is defined."""
+
+    samples: int = 0
+    calls: Counter[str] = field(default_factory=Counter)
+    declared: set[str] = field(default_factory=set)
+
+
+def find_panel(mutations: Mutations, given: Source | Iterable[str] | None, account: Account) -> set[str] | None:
+    """The genes to keep, or None for all. `given` is the user's list, or "none" to pool whatever the assays."""
+    if isinstance(given, str) and given.lower() == "none":
+        return None
+    if given is not None:
+        limits = {"the panel given": _read_given(given, account)}
+    else:
+        limits = dict(_limits(_group_by_assay(mutations, account)))
+    incomplete = {gene for file in mutations.files for gene in file.not_assayed}
+    if incomplete and given is None:
+        limits["a matrix with missing values"] = {gene for file in mutations.files for gene in file.genes} - incomplete
+    if not limits:
+        return None
+    panel = set.intersection(*limits.values())
+    outside = [gene for gene in mutations.genes if gene not in panel]
+    sources = "; ".join(f"{name}: {count(len(genes), 'gene')}" for name, genes in limits.items())
+    if outside and len(outside) == len(mutations.genes):
+        raise InputError(f"no mutated gene is covered in every patient ({sources}); name the genes with --panel.")
+    if outside:
+        why = "" if given is not None else "The assays differ. "
+        note(
+            account,
+            f"{why}Only the {count(len(panel), 'gene')} that all cover are used ({sources}), which leaves out "
+            f"{count(len(outside), 'mutated gene')}." + " --panel names others." * (given is None),
+        )
+    return panel
+
+
+def _read_given(source: Source | Iterable[str], account: Account) -> set[str]:
+    if not isinstance(source, str | os.PathLike | pd.DataFrame):
+        return set(current_symbols(source))
+    lines = [] if isinstance(source, pd.DataFrame) or is_workbook(Path(source)) else list(read_lines(source))
+    if not isinstance(source, pd.DataFrame) and (genes := _listed_genes(lines)):
+        record(account, "panel", os.fspath(source), TextFile(source).checksum(), genes=len(genes))
+        return genes
+    table = open_table(source)
+    position = names.find_column(table.first, names.GENE + names.ENTREZ)
+    header = position is not None
+    if position is None:  # a bare list, or a BED file
+        columns = zip(table.first, *table.sample, strict=True)
+        position = int(np.argmax([share_of_genes([cell for cell in cells if not cell.isdigit()]) for cells in columns]))
+    genes = set(current_symbols(table.columns([position], header=header)[0].values)) - {""}
+    record(account, "panel", table.name, table.checksum(), genes=len(genes))
+    return genes
+
+
+def _listed_genes(lines: list[str]) -> set[str]:
+    """The genes of a cBioPortal panel file, or of a list that is written on one line."""
+    filled = [line for line in lines if line.strip()]
+    listed = [line.partition(":")[2] for line in filled if line.startswith("gene_list:")] or filled
+    return set(current_symbols(re.findall(r'[^\s,;"]+', listed[0]))) if len(listed) == 1 else set()
+
+
+def _group_by_assay(mutations: Mutations, account: Account) -> dict[str, _Assay]:
+    """Samples by the panel that cBioPortal's matrix or an MSK-IMPACT id names, and otherwise by file."""
+    used = set(mutations.samples)
+    folders = {Path(file.name).parent for file in mutations.files if Path(file.name).name.startswith("data_mutations")}
+    studies = {folder: _read_study(folder, account) for folder in sorted(folders)}
+    assays: dict[str, _Assay] = defaultdict(_Assay)
+    for file in mutations.files:
+        panel_of, definitions = studies.get(Path(file.name).parent, ({}, {}))
+        labels = Column.of(panel_of.get(name) or _impact_version(name) for name in file.samples)
+        is_used = np.array([name in used for name in file.samples], bool)
+        for code, label in enumerate(labels.values):
+            rows = is_used & (labels.codes == code)
+            if rows.any():
+                calls = np.bincount(file.seen.col[rows[file.seen.row]], minlength=len(file.genes))
+                assay = assays[label or file.name]
+                assay.samples += int(rows.sum())
+                assay.calls.update({gene: n for gene, n in zip(file.genes, calls.tolist(), strict=True) if n})
+                assay.declared = definitions.get(label, assay.declared)
+    return assays
+
+
+def _impact_version(sample: str) -> str:
+    match = _IMPACT_VERSION.fullmatch(sample)
+    return f"MSK-IMPACT {match[1]}" if match else ""
+
+
+def _read_study(folder: Path, account: Account) -> tuple[dict[str, str], dict[str, set[str]]]:
+    """Each sample's panel, and each panel's genes, from the files beside a cBioPortal study's mutations."""
+    matrix = next(iter(sorted(folder.glob("data_gene*_matrix*"))), None)
+    if matrix is None:
+        return {}, {}
+    table = open_table(matrix)
+    position = next((at for at, name in enumerate(table.first) if "mutation" in name.lower()), None)
+    if position is None:
+        return {}, {}
+    samples, panels = table.columns([names.find_column(table.first, names.ID) or 0, position])
+    record(account, "panels", table.name, table.checksum(), samples=len(samples.values))
+    definitions = {}
+    for path in sorted(set(folder.rglob("data_gene_panel*")) - {matrix}):
+        lines = list(read_lines(path))
+        for line in lines:
+            if line.startswith("stable_id:") and (genes := _listed_genes(lines)):
+                definitions[line.partition(":")[2].strip()] = genes
+    pairs = zip(samples.cells(), panels.cells(), strict=True)
+    return {sample: panel for sample, panel in pairs if not is_missing(panel)}, definitions
+
+
+def _limits(assays: dict[str, _Assay]) -> Iterator[tuple[str, set[str]]]:
+    """The genes of each assay that covers less than the others do."""
+    for name, assay in assays.items():
+        others = [other.calls for other in assays.values() if other is not assay]
+        if assay.declared:
+            yield name, assay.declared if others else assay.declared | set(assay.calls)
+        elif others and _is_panel(assay) and _covers_less(assay.calls, others):
+            yield f"those mutated in {name}", set(assay.calls)
+
+
+def _is_panel(assay: _Assay) -> bool:
+    """An exome's calls scatter over the genome however few they are; a panel's return to the same cancer genes."""
+    counts = np.array(list(assay.calls.values()))
+    if assay.samples < _LEAST_SAMPLES or not 0 < len(counts) <= _MOST_PANEL_GENES:
+        return False
+    if np.mean(counts <= 2) <= 0.5:
+        return True
+    from fastmut.knowledge.drivers import load_drivers
+
+    return bool(np.mean(counts == 1) <= 0.8 and load_drivers().index.isin(list(assay.calls)).sum() >= 0.2 * len(counts))
+
+
+def _covers_less(calls: Counter[str], others: list[Counter[str]]) -> bool:
+    """Whether far more of the others' calls lie outside these genes than more patients on this assay would bring.
+
+    That share is about the share of calls in genes seen only once (Good and Turing).
+    """
+    total = sum(other.total() for other in others)
+    outside = total - sum(other[gene] for other in others for gene in other.keys() & calls.keys())
+    expected = sum(number == 1 for number in calls.values()) / calls.total()
+    return outside >= _LEAST_CALLS_OUTSIDE and outside / total > min(3 * expected + 0.02, (1 + expected) / 2)
