@@ -5,6 +5,8 @@ genes x measured genes; any non-zero entry counts as 1. An event is a pair (p, h
 if M[p, g] and G[g, h].
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -46,6 +48,18 @@ def expression_outliers(expression: Matrix, *, threshold: float = 2.0) -> sparse
     return sparse.csr_array(flags)
 
 
+class Null(NamedTuple):
+    """Over all the permutations: how many genes were chosen with each gain, and how often each gene was in the top."""
+
+    tally: Counts
+    leads: Counts
+
+    def p_values(self, gains: Counts) -> NDArray[np.float64]:
+        """The share of the chosen genes with at least each gain. The gene itself joins them, so P is never 0."""
+        at_least = np.append(np.cumsum(self.tally[::-1])[::-1], 0)
+        return (1 + at_least[np.minimum(gains, len(self.tally))]) / (1 + self.tally.sum())
+
+
 class OutlierGraph:
     """The bipartite graph of altered genes and outlier events, for one group of patients."""
 
@@ -79,21 +93,20 @@ class OutlierGraph:
         kernels.first_gains(self._graph, self._altered, self._events, gains)
         return gains
 
-    def relabelled_gains(self, permutations: int = 500, *, seed: int = 0) -> Counts:
-        """DriverNet's null: entry c is how many genes were chosen with a gain of c, over all the permutations.
-
-        Each permutation shuffles the columns of M and, independently, those of O.
-        """
+    def relabelled(self, permutations: int = 500, *, top: int = 60, seed: int = 0) -> Null:
+        """DriverNet's null. Each permutation shuffles the columns of M and, independently, those of O."""
+        top = whole_number("top", top, 1)
         seeds = _seeds(seed, whole_number("permutations", permutations, 1))
         workers = min(thread_count(), len(seeds))
         scratch = self._scratch(workers)
         tally = np.zeros((workers, self.outliers.nnz + 1), np.int64)
+        leads = np.zeros((workers, self.influence.shape[0]), np.int64)
         words_per_round = (self.influence.nnz + self.influence.shape[0]) * len(self._events)
         step = workers * max(1, _WORDS_PER_CHUNK // words_per_round)
         for start in track(range(0, len(seeds), step), "Shuffling gene names"):
             chunk = seeds[start : start + step]
-            kernels.relabelled_covers(self._graph, self._altered, self._events, chunk, scratch, tally)
-        return np.trim_zeros(tally.sum(axis=0), "b")
+            kernels.relabelled_covers(self._graph, self._altered, self._events, chunk, top, scratch, (tally, leads))
+        return Null(np.trim_zeros(tally.sum(axis=0), "b"), leads.sum(axis=0))
 
     def shuffled_patient_p(self, *, seed: int = 0) -> NDArray[np.float64]:
         """Per gene, a one-sided P for more outliers among its neighbours in the patients in whom it is altered.
@@ -134,12 +147,6 @@ class OutlierGraph:
             np.zeros((workers, n_genes // 64 + 16), np.uint64),  # padded, so that workers share no cache line in use
             np.empty((workers, n_genes, 2), np.int64),
         )
-
-
-def pooled_p(gains: Counts, null: Counts) -> NDArray[np.float64]:
-    """The share of the null's genes with at least each gain. The gene itself joins the pool, so P is never 0."""
-    at_least = np.append(np.cumsum(null[::-1])[::-1], 0)
-    return (1 + at_least[np.minimum(gains, len(null))]) / (1 + null.sum())
 
 
 def _binary(name: str, values: Matrix) -> sparse.csr_array:

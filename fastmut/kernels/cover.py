@@ -4,22 +4,15 @@ An event is a set bit of `uncovered[word, measured gene]`: 64 patients to a word
 gene's measured neighbours. `altered` is (starts, words, masks): for each gene, only the words in which it is altered.
 """
 
-from typing import Any
-
 import numpy as np
-from numba import prange, types
+from numba import prange
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic
 
 from fastmut.kernels.jit import parallel, serial
+from fastmut.kernels.lanes import count_bits
 from fastmut.kernels.streams import draw_to_front
 
 Arrays = tuple[np.ndarray, ...]
-
-
-@intrinsic
-def _count_bits(_: Any, word: Any) -> Any:
-    return types.int64(types.uint64), lambda context, builder, _, values: builder.ctpop(values[0])
 
 
 @serial(inline=True)
@@ -31,7 +24,7 @@ def _gain(graph: Arrays, altered: Arrays, uncovered: np.ndarray, gene: int, colu
     for entry in range(firsts[column], firsts[column + 1]):
         word, mask = words[entry], masks[entry]
         for edge in range(starts[gene], starts[gene + 1]):
-            gain += _count_bits(uncovered[word, targets[edge]] & mask)
+            gain += count_bits(uncovered[word, targets[edge]] & mask)
     return gain
 
 
@@ -107,12 +100,13 @@ def relabel(seed: np.uint64, columns: np.ndarray, measured: np.ndarray) -> None:
 
 @parallel()
 def relabelled_covers(
-    graph: Arrays, altered: Arrays, outliers: np.ndarray, seeds: np.ndarray, scratch: Arrays, tally: np.ndarray
+    graph: Arrays, altered: Arrays, outliers: np.ndarray, seeds: np.ndarray, top: int, scratch: Arrays, totals: Arrays
 ) -> None:
-    """Run a cover with shuffled gene names for each seed, and count the chosen genes by gain in `tally[worker]`.
+    """Run a cover with shuffled gene names for each seed. Each array of `scratch` and `totals` has a row per worker.
 
-    Each array of `scratch` has a row per worker.
+    `totals` counts the chosen genes by their gain, and for each gene how often it was among the first `top`.
     """
+    tally, leads = totals
     starts, targets = graph
     firsts, words, masks = altered
     measured, columns, uncovered, buckets, links, marks, chosen = scratch
@@ -134,6 +128,7 @@ def relabelled_covers(
             )
             for pick in range(count):
                 tally[worker, chosen[worker, pick, 1]] += 1
+                leads[worker, chosen[worker, pick, 0]] += pick < top
 
 
 @parallel()

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from fastmut.concurrency import threads
-from fastmut.core.drivernet import MOST_SHUFFLES, OutlierGraph, _seeds, expression_outliers, pooled_p
+from fastmut.core.drivernet import MOST_SHUFFLES, Null, OutlierGraph, _seeds, expression_outliers
 from fastmut.errors import InputError
 from fastmut.kernels.cover import relabel
 from tests.data import shared
@@ -44,11 +44,14 @@ def test_cover_equals_the_reference(problem):
 def test_null_equals_the_reference_on_the_same_shuffles(problem):
     alterations, outliers, influence = problem
     columns, measured = (np.empty(size, np.uint32) for size in influence.shape)
-    gains = []
+    tally, leads = np.zeros(outliers.size + 1, int), np.zeros(len(columns), int)
     for seed in _seeds(5, 3):
         relabel(seed, columns, measured)
-        gains += [gain for _, gain in reference.cover(alterations[:, columns], outliers[:, measured], influence)]
-    assert list(OutlierGraph(*problem).relabelled_gains(3, seed=5)) == list(np.bincount(np.array(gains, int)))
+        for rank, (gene, gain) in enumerate(reference.cover(alterations[:, columns], outliers[:, measured], influence)):
+            tally[gain] += 1
+            leads[gene] += rank < 2
+    null = OutlierGraph(*problem).relabelled(3, top=2, seed=5)
+    assert (list(null.tally), list(null.leads)) == (list(np.trim_zeros(tally, "b")), list(leads))
 
 
 def test_shuffles_are_uniform_and_independent():
@@ -92,12 +95,12 @@ def test_p_is_drivernets_with_ties_and_the_gene_itself_counted():
     gains = expected.events_covered.to_numpy()
     ties = (pool == gains[:, None]).sum(axis=1)
     np.testing.assert_allclose(
-        pooled_p(gains, np.bincount(pool)), (expected.p * len(pool) + ties + 1) / (len(pool) + 1)
+        Null(np.bincount(pool), None).p_values(gains), (expected.p * len(pool) + ties + 1) / (len(pool) + 1)
     )
 
 
 def test_p_is_one_where_no_permutation_chose_a_gene():
-    assert list(pooled_p(np.array([3]), np.array([], np.int64))) == [1]
+    assert list(Null(np.array([], int), None).p_values(np.array([3]))) == [1]
 
 
 def test_outliers_equal_drivernet():
@@ -133,7 +136,7 @@ def test_patient_p_is_calibrated_where_drivernets_is_not(sample):
     shuffled = [OutlierGraph(alterations, np.random.default_rng(i).permutation(outliers), influence) for i in range(20)]
     p_values = np.concatenate([graph.shuffled_patient_p() for graph in shuffled])
     assert 0.02 < np.mean(p_values[~np.isnan(p_values)] <= 0.05) < 0.07
-    assert pooled_p(shuffled[0].cover()[1], shuffled[0].relabelled_gains(50))[0] < 0.01
+    assert shuffled[0].relabelled(50).p_values(shuffled[0].cover()[1])[0] < 0.01
 
 
 def test_patients_with_many_outliers_everywhere_do_not_make_a_gene_significant():
@@ -148,7 +151,7 @@ def test_patients_with_many_outliers_everywhere_do_not_make_a_gene_significant()
 def test_same_bytes_on_any_thread_count_and_input_form(sample):
     def everything(problem):
         graph = OutlierGraph(*problem)
-        return graph.relabelled_gains(7, seed=1).tobytes(), graph.shuffled_patient_p(seed=1).tobytes()
+        return [part.tobytes() for part in (*graph.relabelled(7, seed=1), graph.shuffled_patient_p(seed=1))]
 
     with threads(1):
         serial = everything([sparse.csc_array(3.5 * matrix) for matrix in sample[1:]])
