@@ -37,7 +37,7 @@ def regulariser_graph(adjacency: Matrix) -> sparse.csr_array:
     The last few networks' graphs are remembered.
     """
     network = undirected_network("adjacency", adjacency)
-    key = hashlib.sha256(np.concatenate([network.indptr, network.indices, network.data])).digest()
+    key = hashlib.sha256(np.concatenate([network.indptr, network.indices, network.data]).data).digest()
     with _graphs_lock:
         if key not in _graphs:
             _graphs[key] = link_by_influence(network)

@@ -92,7 +92,7 @@ def low_rank(views: Sequence[Matrix], kinds: Sequence[str], rank: int = 2) -> Lo
 
 def _ascend(views: list[_View], patients: int, rank: int) -> tuple[Any, ...]:
     """Repeat Z <- shrink(Z + step). Returns the unshrunk singular values, Z's factors, potential and updates."""
-    ends = np.cumsum([len(view.values) // ROWS for view in views])
+    ends = np.cumsum([len(view.values) for view in views])
     tiles, losses = aligned((ends[-1], padded(patients, LANES) // LANES, ROWS, LANES)), np.empty(ends[-1])
 
     def take_step(loadings: list[np.ndarray], scores: np.ndarray) -> float:
@@ -101,7 +101,7 @@ def _ascend(views: list[_View], patients: int, rank: int) -> tuple[Any, ...]:
         return float(losses.sum())
 
     scores = np.zeros((rank, padded(patients, LANES)), np.float32)
-    first_loss = loss = take_step([np.zeros((rank, len(view.values)), np.float32) for view in views], scores)
+    first_loss = loss = take_step([np.zeros((rank, len(view.offsets)), np.float32) for view in views], scores)
     triplets = LeadingTriplets(tiles, patients, rank)
     for update in track(iter(range(1, _MOST_UPDATES + 1)), "Fitting the low-rank model"):
         singular, images, vectors = triplets.solve()
@@ -144,7 +144,7 @@ def project(fit: LowRank, views: Sequence[Matrix | None]) -> np.ndarray:
 
 def _minimise(views: list[_View], loadings: list[np.ndarray], ridge: np.ndarray) -> np.ndarray:
     """Newton's method for each patient, halving any step that raises the cost."""
-    patients, rank = views[0].values.shape[1], len(ridge)
+    patients, rank = views[0].values.shape[1] * LANES, len(ridge)
     points, steps = np.zeros((2, patients, rank))
     costs, moving = np.full(patients, np.inf), np.ones(patients, bool)
     for _ in range(_MOST_NEWTON_STEPS):
@@ -221,12 +221,14 @@ def _offsets(table: Any, kind: str) -> np.ndarray:
 
 def _pack(table: Any, kind: str, offsets: np.ndarray, used: np.ndarray) -> _View:
     patients, (missing, dtype) = table.shape[0], (-1, np.int8) if kind == "binary" else (-np.inf, np.float32)
-    values = np.full((padded(len(used), ROWS), padded(patients, LANES)), missing, dtype)
+    values = np.full((padded(len(used), ROWS) // ROWS, padded(patients, LANES) // LANES, ROWS, LANES), missing, dtype)
     for rows in track(_batches(np.arange(len(used)), patients), "Packing features"):
         part = _features(table, kind, used[rows])
         if kind != "binary":
             part -= offsets[used[rows], None]
-        values[rows, :patients] = np.fmax(part, missing)
+        whole = np.full((len(rows), *values.shape[1::2]), missing, dtype)
+        whole.reshape(len(rows), values.shape[1] * LANES)[:, :patients] = np.fmax(part, missing)
+        values[rows // ROWS, :, rows % ROWS] = whole
     return _View(
         _KINDS[kind], values, np.float32(missing), np.pad(offsets[used], (0, -len(used) % ROWS)).astype(np.float32)
     )

@@ -46,7 +46,10 @@ class NetNMF:
         tables = np.empty((count, count)), np.empty(slots, np.int64), np.empty((slots, count, count))
         room = *tables, aligned((even, STEP)), products, weights, np.empty(count)
         stride = max(1, _PRODUCTS_PER_CALL // (patients * count * (genes + 50 * count**2)))
-        for done in track(range(0, updates, stride), "Factorising"):
+        kernels.update(
+            tiles, self._graph, self._strength, 1, 0.0, state, room
+        )  # W may rest here, but H has yet to move
+        for done in track(range(1, updates, stride), "Factorising"):
             if kernels.update(tiles, self._graph, self._strength, min(stride, updates - done), _AT_REST, state, room):
                 break
         return w[:count, :genes], h[:, :patients]

@@ -87,7 +87,11 @@ class RandomWalk:
         self.tol = number_between("tol", self.tol, 0)
         one_of("normalization", self.normalization, ("random_walk", "symmetric"))
         # Rounding errors grow as 1 / (1 - alpha).
-        self._dtype: type = np.float32 if self.alpha <= 0.9 and self.tol >= 1e-7 else np.float64
+        self._dtype: type = np.float32 if self.alpha <= 0.85 and self.tol >= 1e-7 else np.float64
+        self._degrees, loops = self.network @ np.ones(self.network.shape[0]), self.network.diagonal()
+        # A loop is solved for directly: it multiplies whatever else reaches its gene.
+        self._echoes = 1 / (1 - self.alpha * loops / np.where(loops > 0, self._degrees, 1))
+        self._edges = self.network - sparse.diags_array(loops) if loops.any() else self.network
         self._walk = self._list_edges(self._dtype)
 
     def spread(self, seeds: sparse.csr_array) -> Floats:
@@ -103,16 +107,24 @@ class RandomWalk:
         return profiles
 
     def _list_edges(self, dtype: type) -> tuple[np.ndarray, ...]:
-        starts, neighbours = _indices(self.network)
-        degrees = self.network @ np.ones(self.network.shape[0])
-        inverse = 1 / np.where(degrees > 0, degrees, 1)
-        arriving = np.sqrt(inverse) if self.normalization == "symmetric" else np.ones_like(inverse)
-        leaving = self.alpha * inverse / arriving
-        counts = np.diff(starts)
-        order = np.argsort(counts, kind="stable")
-        offsets, weights = np.empty(len(neighbours), np.uint32), np.empty(len(neighbours), dtype)
-        kernels.transitions(starts, neighbours, self.network.data, order, leaving, arriving, offsets, weights)
-        return order, np.concatenate([[0], np.cumsum(counts[order])]), offsets, weights
+        starts, neighbours = _indices(self._edges)
+        degrees, genes = self._degrees, len(self._degrees)
+        unit = degrees.max() or 1.0  # keeps weights of any scale within float32
+        inverse = unit / np.where(degrees > 0, degrees, unit)
+        arriving = np.sqrt(inverse) if self.normalization == "symmetric" else np.ones(genes)
+        leaving = self.alpha * inverse / arriving / unit
+        signatures = np.empty(genes, np.int64)
+        kernels.signatures(starts, neighbours, signatures)
+        room = len(neighbours) + kernels.BUNDLE * (genes + 1)
+        visits: tuple[np.ndarray, ...] = (
+            np.argsort(signatures, kind="stable"),
+            (arriving * self._echoes).astype(dtype),
+            np.empty(genes, dtype),
+            np.empty(genes, np.uint64),
+        )
+        walk: tuple[np.ndarray, ...] = (*visits, np.empty(room, np.uint32), np.empty(room, dtype))
+        kernels.list_edges((starts, neighbours, self._edges.data), leaving, np.zeros(genes), walk)
+        return walk
 
     def _solve(self, seeds: sparse.csr_array, walk: tuple[np.ndarray, ...]) -> tuple[Floats, np.ndarray]:
         """The profiles, and the patients among them who have not converged."""
@@ -126,9 +138,12 @@ class RandomWalk:
         sizes = np.diff(starts)
         scales = np.ones(blocks * WIDTH, np.float32)  # each patient is solved with a largest seed of 1
         scales[np.flatnonzero(sizes)] = np.maximum.reduceat(seeds.data, starts[:-1][sizes > 0])
-        amounts = (seeds.data / np.repeat(scales[:count].astype(dtype), sizes)) * dtype.type(1 - self.alpha)
+        amounts = ((1 - self.alpha) * self._echoes[columns] * seeds.data / np.repeat(scales[:count], sizes)).astype(
+            dtype
+        )
         # The error left after a step is that step times up to 1 / (1 - alpha).
-        limits = (self.tol * min(1, 3 * (1 - self.alpha)) / np.maximum(scales, 1)).astype(dtype)
+        noise = 4 * np.finfo(dtype).eps
+        limits = np.maximum(self.tol * min(1, 3 * (1 - self.alpha)) / np.maximum(scales, 1, dtype=dtype), noise / 4)
         # Young's optimal rate has alpha**2, for bipartite graphs. Gene networks, rich in triangles, want a little more.
         rates = np.full(len(scales), 2 / (1 + np.sqrt(1 - self.alpha**1.6)), dtype)
         profiles = np.empty((count, genes), np.float32)
@@ -139,7 +154,6 @@ class RandomWalk:
             aligned((workers, 16, WIDTH)),
         )
         problem = walk, (starts, columns, amounts), (scales, limits, rates, profiles)
-        noise = 4 * np.finfo(dtype).eps
         affordable = max(1, _EDGE_VISITS_PER_CALL // (self.network.nnz + 8 * genes))
         if dtype == np.float32:
             stride, sweeps, calls = workers * WIDTH * max(1, affordable // 12), _SINGLE_PRECISION_SWEEPS, 1

@@ -26,7 +26,7 @@ def quantile_reference(profiles: Matrix) -> Floats:
             kernels.add_rows(np.sort(values[rows]), sums)
         return sums
 
-    reference = sum(_in_pieces(add_up, values.shape, "Averaging quantiles")) / len(values)
+    reference = np.sum(_in_pieces(add_up, values.shape, "Averaging quantiles"), axis=0) / len(values)
     if not np.isfinite(reference).all():
         check_values("profiles", values)
     return reference.astype(np.float32)

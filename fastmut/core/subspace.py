@@ -5,7 +5,7 @@ import numpy as np
 from fastmut.errors import ConvergenceError
 from fastmut.kernels import lowrank as kernels
 from fastmut.kernels.lanes import aligned
-from fastmut.kernels.tiles import LANES, STEP, padded
+from fastmut.kernels.tiles import LANES, STEP, inner_products, padded
 
 _SLABS = 16  # fixed, so that sums do not depend on the number of threads
 _SPARE = 2  # triplets followed loosely, in case one overtakes those wanted
@@ -37,12 +37,15 @@ class LeadingTriplets:
         size, candidates = 0, np.vstack([self._latest, self._earlier])
         for _ in range(_MOST_PASSES):
             before, size = size, self._grow(size, candidates)
-            projected = np.einsum("ap,bp->ab", self._basis[:size], self._products[:size])
-            values, mixes = np.linalg.eigh(projected, "U")
+            projected = np.empty((size, size))
+            inner_products(
+                self._images, projected
+            )  # Y v carries the rounding of s_1, where Y'Y v has that of its square
+            values, mixes = np.linalg.eigh(projected)
             values, mixes = np.maximum(values[::-1], 0), mixes.T[::-1]
             squares, leading = values[: self._followed], mixes[: self._followed]
             vectors, products = _mix(leading, self._basis), _mix(leading, self._products)
-            residuals = products - squares[:, None] * vectors
+            residuals = products - _mix(_overlaps(products, self._basis[:size]), self._basis)
             allowed = self._tolerances * squares + _ROUNDING * np.sqrt(squares[0] * squares) + _ROUNDING**2 * squares[0]
             candidates = residuals[np.linalg.norm(residuals, axis=1) > allowed]
             if len(candidates) == 0 or size in (before, self._columns):
@@ -58,9 +61,11 @@ class LeadingTriplets:
         rank = self._rank
         self._latest, self._earlier = vectors, self._latest[: rank + 1]
         singular = np.sqrt(np.append(squares, 0)[: rank + 1])
-        # Y'Y v / s^2 in place of v gives equal columns of Y exactly equal entries.
-        divisors = np.where(singular > _ROUNDING * singular[0], singular**2, np.inf)[:rank, None]
-        return singular, _mix(mixes[:rank], self._images), products[:rank] / divisors
+        # Rebuilding v from Y'Y v gives equal columns of Y exactly equal entries.
+        real, right = int((singular[:rank] > _ROUNDING * singular[0]).sum()), np.zeros_like(vectors[:rank])
+        scaled = products[:real] / squares[:real, None]
+        right[:real] = _mix(np.linalg.inv(_overlaps(scaled, vectors[:real])), scaled)
+        return singular, _mix(mixes[:rank], self._images), right
 
     def _grow(self, size: int, candidates: np.ndarray) -> int:
         grown = kernels.extend(self._basis, size, candidates)
@@ -73,6 +78,10 @@ class LeadingTriplets:
             self._products[size:grown] = sums[:, :count].sum(axis=0, dtype=np.float64)
             self._images[size:grown] = images[:, :count].swapaxes(0, 1).reshape(count, -1)
         return grown
+
+
+def _overlaps(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return np.einsum("ap,bp->ab", rows, others)
 
 
 def _mix(mixes: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -3,9 +3,8 @@
 import numpy as np
 from numba import prange
 
-from fastmut.kernels.cover import _count_bits
 from fastmut.kernels.jit import parallel, serial
-from fastmut.kernels.lanes import bits, load, madd, maximum, minimum, splat, store
+from fastmut.kernels.lanes import bits, count_bits, load, madd, maximum, minimum, splat, store
 
 WIDTH = 32
 _TIE = 1e-9  # far above the rounding, which may depend on BLAS, and far below any difference that matters
@@ -36,7 +35,7 @@ def eliminate(
         for word in range(len(own)):
             rest = own[word]
             while rest:
-                members[filled] = word * 64 + _count_bits(~rest & (rest - one))
+                members[filled] = word * 64 + count_bits(~rest & (rest - one))
                 rest &= rest - one
                 filled += 1
         starts[step + 1] = filled
@@ -45,7 +44,7 @@ def eliminate(
             row[gene // 64] ^= one << np.uint64(gene % 64)
             for word in range(len(own)):
                 row[word] |= own[word]
-                degree += _count_bits(row[word])
+                degree += count_bits(row[word])
             degrees[member] = degree
     return len(degrees)
 

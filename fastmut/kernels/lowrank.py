@@ -1,6 +1,6 @@
-"""LRAcluster's likelihoods, 16 patients at a time, and the products that its truncated SVD needs.
+"""LRAcluster's likelihoods, in lanes, and the products that its truncated SVD needs.
 
-A view's `values` are features x patients, padded to fit the tiles: int8 for a binary view, and otherwise float32 with
+A view's `values` are tiles of features x patients: int8 for a binary view, and otherwise float32 with
 the offset b already taken off (from log(x + 1), for counts). Values at or below `missing` are gaps.
 """
 
@@ -21,7 +21,7 @@ from fastmut.kernels.lanes import (
     total,
     where,
 )
-from fastmut.kernels.tiles import LANES, ROWS, add_rows, dot_rows
+from fastmut.kernels.tiles import LANES, ROWS, STEP, add_rows, dot_rows, fold_rows, for_each_column, for_each_row
 
 BINARY, GAUSSIAN, POISSON = range(3)
 _INDEPENDENT = 1e-7  # the least share of a vector that must lie outside a basis for it to join
@@ -49,7 +49,7 @@ def _log1p(x):  # type: ignore[no-untyped-def]
 
 
 @serial(inline=True)
-def _compare(kind: int, x, offset: np.float32, z):  # type: ignore[no-untyped-def]
+def _compare(kind: int, x, offset, z):  # type: ignore[no-untyped-def]
     """For observations x at theta = offset + z: the step, the log-likelihood short of saturation, and -d step / d z."""
     if kind == BINARY:
         theta = z + offset
@@ -59,28 +59,23 @@ def _compare(kind: int, x, offset: np.float32, z):  # type: ignore[no-untyped-de
         return (x - chance) * 2, maximum(theta, 0) - x * theta + _log1p(odds), odds * likelier * likelier * 2
     excess = z - x
     loss = excess * excess * 0.5 if kind == GAUSSIAN else _exp(x + offset) * (_exp(excess) - 1 - excess)
-    return excess * -0.5, loss, splat(np.float32(0.5), LANES)
-
-
-@serial(inline=True)
-def _low_rank(loadings: np.ndarray, feature: int, scores: np.ndarray, patient: int):  # type: ignore[no-untyped-def]
-    z = splat(np.float32(0), LANES)
-    for axis in range(len(scores)):
-        z = madd(loadings[axis, feature], load(scores, axis * scores.shape[1] + patient, LANES), z)
-    return z
+    return excess * -0.5, loss, madd(z, 0, 0.5)
 
 
 @serial()
-def _step_tile(view: tuple, loadings: np.ndarray, scores: np.ndarray, first: int, tile: np.ndarray) -> float:
+def _step_tile(view: tuple, loadings: np.ndarray, scores: np.ndarray, index: np.int64, tile: np.ndarray) -> float:
     kind, values, missing, offsets = view
-    patients, losses = values.shape[1], splat(0.0, LANES)
-    for patient in range(0, patients, LANES):
-        for row in range(ROWS):
-            x = convert(load(values, (first + row) * patients + patient, LANES), np.float32)
-            z = _low_rank(loadings, first + row, scores, patient)
-            step, loss, _ = _compare(kind, x, offsets[first + row], z)
-            store(tile, patient * ROWS + row * LANES, z + where(x > missing, step, 0))
-            losses += convert(where(x > missing, loss, 0), np.float64)
+    offset, losses = for_each_column(load(offsets, index * ROWS, ROWS)), splat(0.0, LANES)
+    for step in range(len(tile)):
+        z = splat(np.float32(0), STEP)
+        for axis in range(len(scores)):
+            loading = for_each_column(load(loadings, axis * loadings.shape[1] + index * ROWS, ROWS))
+            z = madd(loading, for_each_row(load(scores, axis * scores.shape[1] + step * LANES, LANES)), z)
+        x = convert(load(values, index * tile.size + step * STEP, STEP), np.float32)
+        change, loss, _ = _compare(kind, x, offset, z)
+        store(tile, step * STEP, z + where(x > missing, change, 0))
+        loss = fold_rows(where(x > missing, loss, 0), splat(np.float32(1), STEP), splat(np.float32(0), LANES))
+        losses += convert(loss, np.float64)
     return total(losses)
 
 
@@ -88,12 +83,18 @@ def _step_tile(view: tuple, loadings: np.ndarray, scores: np.ndarray, first: int
 def take_step(view: tuple, loadings: np.ndarray, scores: np.ndarray, tiles: np.ndarray, losses: np.ndarray) -> None:
     """Write Z + step into a view's `tiles`, for Z = loadings' scores, and each tile's loss at Z into `losses`."""
     for tile in prange(len(tiles)):
-        losses[tile] = _step_tile(view, loadings, scores, np.int64(tile) * ROWS, tiles[tile])
+        losses[tile] = _step_tile(view, loadings, scores, np.int64(tile), tiles[tile])
 
 
 @serial()
 def _multiply_slab(
-    tiles: np.ndarray, first: int, last: int, basis: np.ndarray, room: np.ndarray, images: np.ndarray, sums: np.ndarray
+    tiles: np.ndarray,
+    first: np.int64,
+    last: np.int64,
+    basis: np.ndarray,
+    room: np.ndarray,
+    images: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
     for at in range(0, sums.size, LANES):
         store(sums, at, splat(np.float32(0), LANES))
@@ -142,12 +143,17 @@ def _dot(first: np.ndarray, second: np.ndarray) -> float:
 
 
 @serial()
-def _differentiate_block(view: tuple, loadings: np.ndarray, scores: np.ndarray, patient: int, sums: np.ndarray) -> None:
+def _differentiate_block(view: tuple, loadings: np.ndarray, scores: np.ndarray, block: int, sums: np.ndarray) -> None:
     kind, values, missing, offsets = view
     rank = len(scores)
-    for feature in range(len(values)):
-        x = convert(load(values, feature * values.shape[1] + patient, LANES), np.float32)
-        step, loss, slope = _compare(kind, x, offsets[feature], _low_rank(loadings, feature, scores, patient))
+    for feature in range(len(offsets)):
+        x, z = (
+            convert(load(values[feature // ROWS, block], feature % ROWS * LANES, LANES), np.float32),
+            splat(np.float32(0), LANES),
+        )
+        for axis in range(rank):
+            z = madd(loadings[axis, feature], load(scores, axis * scores.shape[1] + block * LANES, LANES), z)
+        step, loss, slope = _compare(kind, x, offsets[feature], z)
         cost = loss * 2 if kind == BINARY else step * step  # the function that the step descends
         _add(sums, 0, convert(where(x > missing, cost, 0), np.float64))
         pull, stiffness = (
@@ -171,4 +177,4 @@ def _add(sums: np.ndarray, row: int, amounts) -> None:  # type: ignore[no-untype
 def differentiate(view: tuple, loadings: np.ndarray, scores: np.ndarray, wanted: np.ndarray, sums: np.ndarray) -> None:
     """For the `wanted` blocks of 16 patients, add to `sums` a view's cost, its descent and its Hessian's lower half."""
     for index in prange(len(wanted)):
-        _differentiate_block(view, loadings, scores, wanted[index] * LANES, sums[wanted[index]])
+        _differentiate_block(view, loadings, scores, wanted[index], sums[wanted[index]])

@@ -8,7 +8,7 @@ from numba import prange
 
 from fastmut.kernels.jit import parallel, serial
 from fastmut.kernels.lanes import absolute, convert, load, madd, maximum, splat, store, total, where
-from fastmut.kernels.tiles import LANES, ROWS, add_rows, dot_rows
+from fastmut.kernels.tiles import LANES, ROWS, add_rows, dot_rows, inner_products
 
 FLOOR = 1e-15
 GROUP = 4  # components that are summed over a gene's neighbours at once
@@ -61,22 +61,12 @@ def _non_negative_fit(
             value = 0.0
             for other in range(count):
                 value += tables[slot, component, other] * products[other, row]
-            wrong |= np.int64(value < 0) << component
+            wrong |= int(value < 0) << component
             out[component] = max(value * (free >> component & 1), FLOOR)
         if wrong == 0:
             break
         free ^= wrong if exchange < _BLOCK_EXCHANGES else wrong & -wrong
     return free
-
-
-@serial(reorder=True)
-def _gram(factor: np.ndarray, out: np.ndarray) -> None:
-    for row in range(len(out)):
-        for column in range(row + 1):
-            product = 0.0
-            for at in range(factor.shape[1]):
-                product += np.float64(factor[row, at]) * np.float64(factor[column, at])
-            out[row, column] = out[column, row] = product
 
 
 @serial()
@@ -99,7 +89,7 @@ def _update_patients(
 ) -> None:
     """Fit H to W, and add up X H' for the next update while each tile is in cache."""
     gram, keys, tables, partial, products, weights, fitted = room
-    _gram(w, gram)
+    inner_products(w, gram)
     for component in range(len(gram)):
         gram[component, component] *= 1 + _RIDGE
     for slot in range(len(keys)):
@@ -171,7 +161,7 @@ def update(
     """Make up to `count` updates. Returns whether they ended because W had stopped moving."""
     w, h, free, xh, by_gene, pull = state
     for _ in range(count):
-        _gram(h, room[0])
+        inner_products(h, room[0])
         _pull_of_neighbours(graph, w, by_gene, pull)
         moved = _update_genes(w, xh, room[0], pull, graph[3], strength)
         _update_patients(tiles, w, h, free, xh, room)

@@ -10,28 +10,59 @@ from numba import prange
 from fastmut.kernels.jit import parallel, serial
 from fastmut.kernels.lanes import absolute, convert, largest, load, madd, maximum, splat, store, transpose16, where
 
-WIDTH = 64
-_SHORT_SUM = 256  # a hub's edges are summed in parts of this length, to bound the rounding
+WIDTH = 32
+BUNDLE = 4  # edges summed apart from the running total, so that the additions overlap
+_SHORT_SUM = 64  # a hub's bundles are summed in parts of this length, to bound the rounding
+_LONGEST_CHAIN = 16  # for the same reason, a sum is handed on from gene to gene only this often
 
 
 @serial()
-def transitions(
-    starts: np.ndarray,
-    neighbours: np.ndarray,
-    strengths: np.ndarray,
-    order: np.ndarray,
-    leaving: np.ndarray,
-    arriving: np.ndarray,
-    offsets: np.ndarray,
-    weights: np.ndarray,
-) -> None:
-    """List the edges into each gene of `order`: where the neighbour's row of lanes starts, and the share it sends."""
-    filled = 0
-    for gene in order:
-        for edge in range(starts[gene], starts[gene + 1]):
-            offsets[filled] = neighbours[edge] * WIDTH
-            weights[filled] = leaving[neighbours[edge]] * strengths[edge] * arriving[gene]
-            filled += 1
+def signatures(starts: np.ndarray, neighbours: np.ndarray, out: np.ndarray) -> None:
+    """Two min-hashes of each gene's neighbourhood, then its degree: sorting by them brings similar genes together."""
+    for gene in range(len(out)):
+        first, second = np.uint32(gene * 0x9E3779B1), np.uint32(gene * 0x85EBCA6B)
+        for edge in range(np.uint64(starts[gene]), np.uint64(starts[gene + 1])):
+            first = min(first, np.uint32(neighbours[edge] * 0x9E3779B1))
+            second = min(second, np.uint32(neighbours[edge] * 0x85EBCA6B))
+        out[gene] = (
+            np.int64(first) >> 9 << 39 | np.int64(second) >> 9 << 16 | min(starts[gene + 1] - starts[gene], 0xFFFF)
+        )
+
+
+@serial()
+def list_edges(network: tuple, leaving: np.ndarray, previous: np.ndarray, walk: tuple) -> None:
+    """Fill in `walk`: for each gene in order, where its neighbours' lanes start and the share that each sends.
+
+    In a protein complex, a gene has nearly the neighbours of the one before it. It then carries on from that gene's
+    sum, and lists only the differences. The network must have no loops, whose terms would be out of date.
+    `previous` is scratch, of zeros, for the edge weights of the gene before.
+    """
+    starts, neighbours, strengths = network
+    order, _, carried, ends, offsets, weights = walk
+    filled, chain, last, before = np.uint64(0), 0, 0, range(np.uint64(0), np.uint64(0))
+    for visit, gene in enumerate(order):
+        edges, saved = range(np.uint64(starts[gene]), np.uint64(starts[gene + 1])), starts[last] - starts[last + 1]
+        for edge in edges:
+            held = previous[np.uint32(neighbours[edge])]
+            saved += np.int64(held != 0) + np.int64(held == strengths[edge])
+        carry = saved > 0 and chain < _LONGEST_CHAIN
+        carried[visit], chain = carry, (chain + 1) * carry
+        for edge in edges:
+            other = np.uint32(neighbours[edge])
+            change, previous[other] = strengths[edge] - carry * previous[other], 0
+            offsets[filled], weights[filled] = other * WIDTH, change * leaving[other]
+            filled += np.uint64(change != 0)
+        for edge in before:
+            other = np.uint32(neighbours[edge])
+            change, previous[other] = -previous[other] * carry, 0
+            offsets[filled], weights[filled] = other * WIDTH, change * leaving[other]
+            filled += np.uint64(change != 0)
+        for edge in edges:
+            previous[np.uint32(neighbours[edge])] = strengths[edge]
+        for spare in range(BUNDLE - 1):
+            offsets[filled + np.uint64(spare)], weights[filled + np.uint64(spare)] = gene * WIDTH, 0
+        ends[visit] = (np.int64(filled) + BUNDLE - 1) // BUNDLE
+        filled, last, before = np.uint64(ends[visit] * BUNDLE), gene, edges
 
 
 @serial()
@@ -76,22 +107,24 @@ def _sow(seeds: tuple, first: int, count: int, heat: np.ndarray, sources: np.nda
 @serial(inline=True)
 def _sweep(walk: tuple, heat: np.ndarray, sources: np.ndarray, slots: np.ndarray, rates: np.ndarray, noise: float):  # type: ignore[no-untyped-def]
     """Relax every gene once. Returns each lane's largest step beyond the rounding noise of the value it moved."""
-    order, starts, offsets, weights = walk
+    order, gains, carried, ends, offsets, weights = walk
     rate = load(rates, 0, WIDTH)
-    nothing = splat(heat.dtype.type(0), WIDTH)
-    worst = nothing
+    worst = inflow = nothing = splat(heat.dtype.type(0), WIDTH)
+    done = np.uint64(0)
     for visit in range(len(order)):
-        gene = order[visit]
-        target = nothing
-        edge, end = starts[visit], starts[visit + 1]
-        while edge < end:
-            part, stop = nothing, min(edge + _SHORT_SUM, end)
-            for at in range(np.uint64(edge), np.uint64(stop)):
-                part = madd(weights[at], load(heat, offsets[at], WIDTH), part)
-            target += part
-            edge = stop
+        gene = np.uint32(order[visit])
+        inflow *= carried[visit]
+        while done < ends[visit]:
+            part, stop = nothing, min(done + np.uint64(_SHORT_SUM), ends[visit])
+            for bundle in range(done, stop):
+                terms = nothing
+                for member in range(BUNDLE):
+                    edge = np.uint64(bundle * np.uint64(BUNDLE) + np.uint64(member))
+                    terms = madd(weights[edge], load(heat, offsets[edge], WIDTH), terms)
+                part += terms
+            inflow, done = inflow + part, stop
         old = load(heat, gene * WIDTH, WIDTH)
-        step = target + load(sources, slots[gene] * WIDTH, WIDTH) - old
+        step = madd(gains[gene], inflow, load(sources, slots[gene] * WIDTH, WIDTH)) - old
         worst = maximum(worst, madd(-noise, old, absolute(step)))
         new = madd(rate, step, old)
         store(heat, gene * WIDTH, where(absolute(new) > 1e-20, new, 0))  # denormal numbers stall some CPUs

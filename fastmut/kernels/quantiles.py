@@ -31,11 +31,11 @@ def assign(keys: np.ndarray, reference: np.ndarray, ranks: np.ndarray, out: np.n
             ranks[rank] = first
         last, after = 0, -1
         for back in range(columns):
-            rank = np.uint64(columns - 1 - back)
-            first = ranks[rank]
+            place = np.uint64(columns - 1 - back)
+            first = ranks[place]
             last = max(last, back * (first != after))
             after = first
-            target[np.uint32(line[rank])] = reference[np.uint64(first + columns - 1 - last) >> np.uint64(1)]
+            target[np.uint32(line[place])] = reference[np.uint64(first + columns - 1 - last) >> np.uint64(1)]
 
 
 @serial()

@@ -7,13 +7,11 @@ the two products. The narrow matrices have a row for each component, and an even
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 from fastmut.kernels.jit import serial
 from fastmut.kernels.lanes import Lanes, aligned, call_llvm, load, madd, shuffle, splat, store, total
+from fastmut.kernels.prefetch import prefetch
 
 ROWS, LANES = 8, 16
 STEP = ROWS * LANES
@@ -45,21 +43,21 @@ def _interleave(matrix: np.ndarray, tiles: np.ndarray) -> None:
 
 
 @intrinsic
-def _for_each_row(_: Any, columns: Any) -> Any:
+def for_each_row(_: Any, columns: Any) -> Any:
     """16 lanes, repeated for each row of a tile."""
     picks = [lane % LANES for lane in range(STEP)]
     return Lanes(columns.dtype, STEP)(columns), lambda _, builder, __, args: shuffle(builder, args[0], args[0], picks)
 
 
 @intrinsic
-def _for_each_column(_: Any, rows: Any) -> Any:
+def for_each_column(_: Any, rows: Any) -> Any:
     """8 lanes, each repeated along its row of a tile."""
     picks = [lane // LANES for lane in range(STEP)]
     return Lanes(rows.dtype, STEP)(rows), lambda _, builder, __, args: shuffle(builder, args[0], args[0], picks)
 
 
 @intrinsic
-def _add_rows(_: Any, values: Any, weights: Any, sums: Any) -> Any:
+def fold_rows(_: Any, values: Any, weights: Any, sums: Any) -> Any:
     """`sums` plus each row of `values * weights`, by fused multiply-adds."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
@@ -70,21 +68,6 @@ def _add_rows(_: Any, values: Any, weights: Any, sums: Any) -> Any:
         return result
 
     return sums(values, weights, sums), emit
-
-
-@intrinsic
-def _fetch(_: Any, array: Any, offset: Any) -> Any:
-    """Ask for two cache lines from `offset`. It is only a hint, so it may lie past the array's end."""
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        start = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
-        signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        prefetch = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
-        for skip in (0, LANES):
-            line = builder.bitcast(builder.gep(start, [cgutils.intp_t(skip)]), cgutils.voidptr_t)
-            builder.call(prefetch, [line, *map(cgutils.int32_t, (0, 2, 1))])  # to read, into L2, as data
-
-    return types.void(array, types.intp), emit
 
 
 @serial()
@@ -98,11 +81,12 @@ def dot_rows(tile: np.ndarray, basis: np.ndarray, partial: np.ndarray, out: np.n
         for pair in range(0, components, 2):
             first, second = load(partial, pair * STEP, STEP), load(partial, (pair + 1) * STEP, STEP)
             for step in range(start, min(start + _STEPS_IN_L1, len(tile))):
-                _fetch(tile, ahead)
+                prefetch(tile, ahead)
+                prefetch(tile, ahead + LANES)
                 ahead += pace
                 values, at = load(tile, step * STEP, STEP), pair * columns + step * LANES
-                first = madd(values, _for_each_row(load(basis, at, LANES)), first)
-                second = madd(values, _for_each_row(load(basis, at + columns, LANES)), second)
+                first = madd(values, for_each_row(load(basis, at, LANES)), first)
+                second = madd(values, for_each_row(load(basis, at + columns, LANES)), second)
             store(partial, pair * STEP, first)
             store(partial, (pair + 1) * STEP, second)
     for component in range(components):
@@ -117,11 +101,23 @@ def add_rows(tile: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
     ahead, pace = tile.size, min(2 * LANES, STEP // components)
     for start in range(0, len(tile), _STEPS_IN_L1):
         for pair in range(0, components, 2):
-            first = _for_each_column(load(weights, pair * ROWS, ROWS))
-            second = _for_each_column(load(weights, (pair + 1) * ROWS, ROWS))
+            first = for_each_column(load(weights, pair * ROWS, ROWS))
+            second = for_each_column(load(weights, (pair + 1) * ROWS, ROWS))
             for step in range(start, min(start + _STEPS_IN_L1, len(tile))):
-                _fetch(tile, ahead)
+                prefetch(tile, ahead)
+                prefetch(tile, ahead + LANES)
                 ahead += pace
                 values, at = load(tile, step * STEP, STEP), pair * columns + step * LANES
-                store(sums, at, _add_rows(values, first, load(sums, at, LANES)))
-                store(sums, at + columns, _add_rows(values, second, load(sums, at + columns, LANES)))
+                store(sums, at, fold_rows(values, first, load(sums, at, LANES)))
+                store(sums, at + columns, fold_rows(values, second, load(sums, at + columns, LANES)))
+
+
+@serial(reorder=True)
+def inner_products(factor: np.ndarray, out: np.ndarray) -> None:
+    """The Gram matrix of the first len(out) rows, in float64."""
+    for row in range(len(out)):
+        for column in range(row + 1):
+            product = 0.0
+            for at in range(factor.shape[1]):
+                product += np.float64(factor[row, at]) * np.float64(factor[column, at])
+            out[row, column] = out[column, row] = product
