@@ -20,6 +20,7 @@ from fastmut.progress import track
 
 MAX_GENES = 32_000  # genes are numbered in int16
 _STEPS_PER_CALL = 4e7
+_STEPS_PER_STORE = 30  # first touches of new memory can be slow
 _LEAST_RUNS = 10
 
 
@@ -118,7 +119,7 @@ class TumourScorer:
         left = None if self.n_pairs == 2 else _tables(workers, longest * depth * WIDTH)
         base, divisor = np.array((1, -self.n_pairs) if complement else (0, self.n_pairs), np.float32)
         upper_only = rows is columns and depth > 2  # up to two pairs are worked out faster than they are mirrored
-        scans = (column_counts * np.minimum(column_counts, depth) ** 2 + 4).sum()
+        scans = (column_counts * np.minimum(column_counts, depth) ** 2 + _STEPS_PER_STORE).sum()
         for bands in _batches(shape[0], workers, steps_per_band=scans + row_counts.mean() * padded * depth):
             kernels.score_bands(self._similarity, rows, columns, scratch, left, base, divisor, out, upper_only, bands)
         if upper_only:

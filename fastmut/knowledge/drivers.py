@@ -47,7 +47,7 @@ def load_drivers(source: Catalogue | None = None) -> pd.Series:
     frame = _genes_down_the_rows(table)
     column = _gene_column(frame)
     frame = frame.loc[[not is_missing(cell) or is_current(cell) for cell in frame[column]]]  # UNK is a gene
-    if frame.empty:
+    if frame.empty or (all(map(is_number, frame[column])) and not all(map(str.isdigit, frame[column]))):
         raise InputError(f"{table.name} lists no genes; give one gene symbol a row.")
     weights = _weights(frame.set_index(column), table.name)
     if not weights.any():

@@ -103,6 +103,7 @@ def test_a_gene_that_looks_like_a_missing_value(read):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("weight\n1\n0.5\n", "lists no genes"),
         ("gene\n", "lists no genes"),
         ("gene,weight\nTP53,1\nKRAS,-0.2\n", "KRAS has '-0.2'"),
         ("gene,weight\nTP53,5\nKRAS,1\n", "TP53 has '5'"),
