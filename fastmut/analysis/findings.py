@@ -25,7 +25,8 @@ class Findings:
         parameters: The method's parameters, as JSON values.
         baseline: The two-gene baseline: `genes`, and with survival data `logrank_p` and `at_floor`.
         similarity: A patients x patients sample of the method's similarity, ordered by subtype.
-        sweep: Indexed by k, with `eigengap`, `silhouette`, `null_silhouette` and `stability`.
+        sweep: Indexed by k, with `eigengap`, `silhouette`, `null_silhouette`, `explained`, `null_explained` and
+            `stability`.
         structure: The test of whether there are subtypes at all: `test`, `p_value`, `found` and `k`.
         notes: Plain sentences that qualify the result.
     """
