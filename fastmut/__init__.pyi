@@ -12,5 +12,22 @@ from .errors import FastmutError as FastmutError
 from .errors import InputError as InputError
 from .errors import TooLargeError as TooLargeError
 from .io.cohort import read_cohort as read_cohort
+from .models.ccpw import CCPW as CCPW
+from .models.lracluster import LRAcluster as LRAcluster
+from .models.nbs import NBS as NBS
+from .models.ndmasnf import NdmaSNF as NdmaSNF
+from .models.snf import SNF as SNF
+from .models.two_gene import TwoGene as TwoGene
+from .models.xgene import XGene as XGene
+from .pipeline.assign import assign_subtypes as assign_subtypes
+from .pipeline.assign import explain_similarity as explain_similarity
+from .pipeline.compare import compare_methods as compare_methods
+from .pipeline.demo import demo_cohort as demo_cohort
+from .pipeline.drivers import find_drivers as find_drivers
+from .pipeline.evaluate import evaluate_subtypes as evaluate_subtypes
+from .pipeline.signature import find_signature as find_signature
+from .pipeline.subtype import find_subtypes as find_subtypes
+from .result import Result as Result
+from .result import load_result as load_result
 
 __version__: str

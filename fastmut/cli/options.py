@@ -28,3 +28,10 @@ threads = click.option(
     help="The most threads to use.  [default: every core]",
 )
 report = click.option("--report/--no-report", default=True, help="Write report.html and its figures.  [default: on]")
+covariates = click.option(
+    "--covariate",
+    "covariates",
+    multiple=True,
+    metavar="COLUMN",
+    help="A clinical column for the Cox model, besides age.",
+)
