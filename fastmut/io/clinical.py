@@ -218,13 +218,13 @@ def _account_for(
         sizes = clinical.strata.value_counts()
         note(account, f"Strata: {clinical.strata.name}, with {count(len(sizes), 'value')} ({examples(sizes.index)}).")
     listed = set(clinical.table.index)
-    leave_out(account, "in the clinical data only", {name for part in parts for name in part.outside})
-    leave_out(account, "of the clinical tests only: no clinical row", set(cohort or ()) - listed)
+    leave_out(account, "a clinical row, and no other data", {name for part in parts for name in part.outside})
+    leave_out(account, "no clinical row (from the clinical tests only)", set(cohort or ()) - listed)
     if absent := [role for role in ("time", "status") if role not in clinical.columns]:
         options = " and ".join(_OPTIONS[role] for role in absent)
         note(account, f"No survival test: no {' or '.join(absent)} column was found; name it with {options}.")
     else:
-        reason = "of the survival tests only: time or status missing, or time negative"
+        reason = "time or status missing, or time negative (from the survival tests only)"
         leave_out(account, reason, listed - set(clinical.survival.index))
 
 
