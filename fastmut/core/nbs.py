@@ -32,6 +32,7 @@ def nbs_runs(
     seeds: Iterable[int | np.random.SeedSequence],
     *,
     alpha: float = 0.7,
+    normalization: str = "random_walk",
     patient_share: float = 0.8,
     gene_share: float = 0.8,
     min_mutations: int = 0,
@@ -50,6 +51,8 @@ def nbs_runs(
         k, the rank of the factorisation.
     seeds
         One for each run, which depends on nothing else.
+    alpha, normalization
+        As for `propagate`.
     patient_share, gene_share
         How many of the patients, and of the genes mutated in anyone, a run draws.
     min_mutations
@@ -72,7 +75,10 @@ def nbs_runs(
     genes_drawn = _share_of("gene_share", gene_share, len(mutated))
     least = whole_number("min_mutations", min_mutations, 0)
     updates = whole_number("max_iterations", max_iterations, 2) - 1
-    walk, nmf = RandomWalk(network, alpha), NetNMF(graph, number_between("strength", strength, 0, or_low=True))
+    walk, nmf = (
+        RandomWalk(network, alpha, normalization=normalization),
+        NetNMF(graph, number_between("strength", strength, 0, or_low=True)),
+    )
 
     def run(seed: int | np.random.SeedSequence) -> NDArray[np.int8]:
         random = np.random.default_rng(seed)
@@ -90,7 +96,7 @@ def nbs_runs(
             labels[rows[enough]] = weights.argmax(axis=0)
         return labels
 
-    bytes_per_run = genes * (8 * drawn + 1024)  # the profiles and their tiles
+    bytes_per_run = genes * (6 * drawn + 1024)  # the profiles and their tiles
     memory.require(bytes_per_run, f"a run of NBS on {patients:,} patients", "use fewer patients or a smaller network")
     most = max(1, memory.available() // (2 * bytes_per_run))
     return np.array(map_threads(run, list(seeds), "Running NBS", most), np.int8).reshape(-1, patients)

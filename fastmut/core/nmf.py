@@ -6,11 +6,14 @@ from scipy import sparse
 from fastmut.core.checks import Floats
 from fastmut.kernels import nmf as kernels
 from fastmut.kernels.lanes import aligned
-from fastmut.kernels.tiles import LANES, ROWS, STEP, padded, to_tiles
+from fastmut.kernels.tiles import LANES, ROWS, STEP, padded, to_halved_tiles, to_tiles
 from fastmut.progress import track
 
 MOST_COMPONENTS = 50  # a patient's non-zero components are the bits of one integer
 _AT_REST = 1e-6  # the movement of a column of W, which sums to 1, that is down to float32's rounding
+# Past this many values, reading X is the bottleneck, so it is rounded to 16 bits. That moves it about a tenth as far
+# as the arbitrary order of tied genes in quantile normalisation does.
+_FITS_IN_CACHE = 2**22
 _PRODUCTS_PER_CALL = 2 * 10**9
 
 
@@ -34,7 +37,7 @@ class NetNMF:
         W' starts by default as the least-squares fit to `start_h`.
         """
         (patients, genes), count = profiles.shape, len(start_h)
-        tiles, even = to_tiles(profiles), padded(count, 2)
+        tiles, even = (to_tiles if profiles.size <= _FITS_IN_CACHE else to_halved_tiles)(profiles), padded(count, 2)
         w, xh, pull = aligned((3, even, padded(genes, LANES)), zeroed=True)
         h = np.zeros((count, padded(patients, ROWS)), np.float32)
         h[:, :patients] = start_h

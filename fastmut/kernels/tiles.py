@@ -2,19 +2,23 @@
 
 X is stored as tiles of 8 rows, shape (tiles, columns / 16, 8, 16), so a tile is one stream that stays in cache between
 the two products. The narrow matrices have a row for each component, and an even number of them.
+
+Halved tiles hold bfloat16, the top 16 bits of each value, with rows r and r + 4 in one uint32.
 """
 
 from typing import Any
 
 import numpy as np
+from numba import types
 from numba.extending import intrinsic
 
 from fastmut.kernels.jit import serial
-from fastmut.kernels.lanes import Lanes, aligned, call_llvm, load, madd, shuffle, splat, store, total
+from fastmut.kernels.lanes import Lanes, address, aligned, call_llvm, load, madd, shuffle, splat, store, total
 from fastmut.kernels.prefetch import prefetch
 
 ROWS, LANES = 8, 16
 STEP = ROWS * LANES
+_HALF_STEP = STEP // 2
 _STEPS_IN_L1 = 32
 
 
@@ -31,6 +35,22 @@ def to_tiles(matrix: np.ndarray) -> np.ndarray:
     return tiles
 
 
+def to_halved_tiles(matrix: np.ndarray) -> np.ndarray:
+    """As `to_tiles`, in half the bytes: each value is rounded by up to 1 part in 256."""
+    rows, columns = matrix.shape
+    tiles = aligned((padded(rows, ROWS) // ROWS, padded(columns, LANES) // LANES, ROWS // 2, LANES), np.uint32)
+    for index, tile in enumerate(tiles):
+        _halve(to_tiles(matrix[index * ROWS : (index + 1) * ROWS]).view(np.uint32), tile)
+    return tiles
+
+
+@serial()
+def _halve(patterns: np.ndarray, tile: np.ndarray) -> None:
+    for at in range(0, tile.size, _HALF_STEP):
+        low, high = load(patterns, 2 * at, _HALF_STEP), load(patterns, 2 * at + _HALF_STEP, _HALF_STEP)
+        store(tile, at, (low + 0x8000) >> 16 | (high + 0x8000) & 0xFFFF0000)
+
+
 @serial()
 def _interleave(matrix: np.ndarray, tiles: np.ndarray) -> None:
     rows, columns = matrix.shape
@@ -40,6 +60,22 @@ def _interleave(matrix: np.ndarray, tiles: np.ndarray) -> None:
             store(tile, step * STEP + row % ROWS * LANES, load(matrix, row * columns + step * LANES, LANES))
         for lane in range(columns % LANES):
             tile[-1, row % ROWS, lane] = matrix[row, columns // LANES * LANES + lane]
+
+
+@intrinsic
+def _read(_: Any, tile: Any, step: Any) -> Any:
+    """A step of a whole or halved tile, as float32."""
+    kind, width = Lanes(types.float32, STEP), STEP if tile.dtype == types.float32 else _HALF_STEP
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        offset = builder.mul(args[1], args[1].type(width))
+        words = builder.load(address(context, builder, tile, args[0], offset, width), align=4)
+        if width == STEP:
+            return words
+        low, high = builder.shl(words, words.type([16] * width)), builder.and_(words, words.type([0xFFFF0000] * width))
+        return builder.bitcast(shuffle(builder, low, high, range(STEP)), context.get_value_type(kind))
+
+    return kind(tile, types.intp), emit
 
 
 @intrinsic
@@ -74,7 +110,7 @@ def fold_rows(_: Any, values: Any, weights: Any, sums: Any) -> Any:
 def dot_rows(tile: np.ndarray, basis: np.ndarray, partial: np.ndarray, out: np.ndarray) -> None:
     """out[c, row] = tile[row] . basis[c]. `partial` is scratch, components x STEP."""
     components, columns = basis.shape
-    ahead, pace = tile.size // 2, min(2 * LANES, STEP // components)
+    ahead, pace = tile.size // 2, min(2 * LANES, tile.shape[1] * LANES // components)
     for component in range(components):
         store(partial, component * STEP, splat(np.float32(0), STEP))
     for start in range(0, len(tile), _STEPS_IN_L1):
@@ -84,7 +120,7 @@ def dot_rows(tile: np.ndarray, basis: np.ndarray, partial: np.ndarray, out: np.n
                 prefetch(tile, ahead)
                 prefetch(tile, ahead + LANES)
                 ahead += pace
-                values, at = load(tile, step * STEP, STEP), pair * columns + step * LANES
+                values, at = _read(tile, step), pair * columns + step * LANES
                 first = madd(values, for_each_row(load(basis, at, LANES)), first)
                 second = madd(values, for_each_row(load(basis, at + columns, LANES)), second)
             store(partial, pair * STEP, first)
@@ -98,7 +134,7 @@ def dot_rows(tile: np.ndarray, basis: np.ndarray, partial: np.ndarray, out: np.n
 def add_rows(tile: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
     """sums[c] += the rows of `tile`, each times weights[c, row]. Meanwhile it fetches half of the next tile."""
     components, columns = sums.shape
-    ahead, pace = tile.size, min(2 * LANES, STEP // components)
+    ahead, pace = tile.size, min(2 * LANES, tile.shape[1] * LANES // components)
     for start in range(0, len(tile), _STEPS_IN_L1):
         for pair in range(0, components, 2):
             first = for_each_column(load(weights, pair * ROWS, ROWS))
@@ -107,7 +143,7 @@ def add_rows(tile: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
                 prefetch(tile, ahead)
                 prefetch(tile, ahead + LANES)
                 ahead += pace
-                values, at = load(tile, step * STEP, STEP), pair * columns + step * LANES
+                values, at = _read(tile, step), pair * columns + step * LANES
                 store(sums, at, fold_rows(values, first, load(sums, at, LANES)))
                 store(sums, at + columns, fold_rows(values, second, load(sums, at + columns, LANES)))
 

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -73,6 +75,18 @@ def test_factors_match_pynbs(strength, iterations):
     for ours, name in ((w.T, "W"), (h, "H")):
         theirs = oracle(f"{name}_lambda{strength}_maxiter{iterations}")
         np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-5 * theirs.max())
+
+
+@pytest.mark.kernel
+@given(st.sampled_from([2, 4, 5, 8, 9]), st.sampled_from([15, 16, 17, 530]), st.integers(1, 5))
+def test_halved_tiles_give_the_factors_of_the_rounded_profiles(patients, genes, components):
+    random = np.random.default_rng(0)
+    profiles, start = random.random((patients, genes), np.float32) ** 8, random.random((components, patients))
+    fractions, exponents = np.frexp(profiles)
+    solver = NetNMF(sparse.csr_array((genes, genes)), 0)
+    expected = solver.factorise(np.ldexp(np.floor(fractions * 256 + 0.5) / 256, exponents), start, 3)
+    with mock.patch("fastmut.core.nmf._FITS_IN_CACHE", 0):
+        assert all(map(np.array_equal, solver.factorise(profiles, start, 3), expected))
 
 
 def test_more_components_than_distinct_patients_still_fit():
