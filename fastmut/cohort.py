@@ -88,6 +88,10 @@ class Cohort:
         matrix.sort_indices()
         return matrix
 
+    def count_mutated(self, genes: pd.Index) -> pd.Series:
+        """How many of `genes` each patient has mutated; missing, and not 0, for one who was never sequenced."""
+        return pd.Series(np.diff(self.mutations_in(genes).indptr), self.patients, "Int64").where(self.sequenced)
+
     def select(self, patients: pd.Index) -> "Cohort":
         """The cohort of these patients, in this order."""
         patients = pd.Index(patients)

@@ -1,9 +1,11 @@
 """Independent tasks, such as resamples, run through joblib: in this process, in a pool or on a Dask cluster."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 from fastmut.concurrency import thread_count, threads
+from fastmut.errors import InputError
 from fastmut.progress import track
 
 Task = TypeVar("Task")
@@ -30,3 +32,32 @@ def run_tasks(
 def _run(function: Callable[[Task], Outcome], task: Task, thread_share: int) -> Outcome:
     with threads(thread_share):
         return function(task)
+
+
+def batches(items: Sequence[Task], n_jobs: int | None) -> list[Sequence[Task]]:
+    """Split small items into a few tasks for each worker, or into one task if there is one worker."""
+    from joblib import effective_n_jobs
+
+    workers = effective_n_jobs(n_jobs)
+    size = -(-len(items) // (1 if workers == 1 else 4 * workers))
+    return [items[first : first + size] for first in range(0, len(items), size)]
+
+
+@contextmanager
+def dask_cluster(address: str | None) -> Iterator[None]:
+    """Send this block's tasks to the workers of the Dask scheduler at `address`. None changes nothing."""
+    if address is None:
+        yield
+        return
+    from joblib import parallel_config
+
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask; install fastmut with its `dask` extra.") from None
+    try:
+        client = Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Dask scheduler answers at {address} ({error}); check the address.") from None
+    with client, parallel_config("dask", n_jobs=-1, client=client):
+        yield

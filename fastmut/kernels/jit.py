@@ -5,7 +5,10 @@ Write a kernel as `for worker in prange(workers)`, where `workers` is `concurren
 """
 
 import functools
+import re
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
@@ -18,6 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def _compile(function: Callable[..., Any], reorder: bool, **options: Any) -> Any:
     # Never "nnan" or "ninf": kernels use infinity as a sentinel and look for NaN.
+    function = _renamed(function, "threaded" if options.get("parallel") else "serial")
     options.update(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"} if reorder else False)
     try:
         return numba.njit(cache=True, **options)(function)
@@ -41,7 +45,7 @@ def parallel(*, reorder: bool = False) -> Callable[[Function], Function]:
 
     def decorate(function: Function) -> Function:
         threaded = _compile(function, reorder, parallel=True)
-        unthreaded = _compile(_renamed(function), reorder)
+        unthreaded = _compile(function, reorder)
 
         @functools.wraps(function)
         def call(*arguments: Any) -> Any:
@@ -56,8 +60,22 @@ def parallel(*, reorder: bool = False) -> Callable[[Function], Function]:
     return decorate
 
 
-def _renamed(function: Any) -> Callable[..., Any]:
-    """Numba's cache key ignores `parallel=`, so the serial twin needs a name of its own."""
+def _renamed(function: Any, variant: str) -> Callable[..., Any]:
+    """Numba's cache key ignores `parallel=` and changes to other files, so the name has to carry both."""
     twin = FunctionType(function.__code__, function.__globals__, None, function.__defaults__, function.__closure__)
-    twin.__qualname__ = f"{function.__qualname__}_serial"
+    twin.__qualname__ = f"{function.__qualname__}_{variant}_{_digest_of_imports(function.__module__):08x}"
     return twin
+
+
+@functools.cache
+def _digest_of_imports(module: str) -> int:
+    """A checksum of the kernel modules that `module` imports, directly or not."""
+    digest = 0
+    for imported in re.findall(r"^from (fastmut\.kernels\.\w+) import", _source(module), re.MULTILINE):
+        digest = zlib.crc32(f"{_source(imported)}{_digest_of_imports(imported)}".encode(), digest)
+    return digest
+
+
+def _source(module: str) -> str:
+    path = Path(__file__).with_name(f"{module.removeprefix('fastmut.kernels.')}.py")
+    return path.read_text("utf-8") if path.is_file() else ""

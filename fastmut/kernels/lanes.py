@@ -225,6 +225,12 @@ def bits(_: Any, mask: Any) -> Any:
 
 
 @intrinsic
+def count_bits(_: Any, word: Any) -> Any:
+    """The number of set bits in a uint64."""
+    return types.int64(types.uint64), lambda context, builder, _, values: builder.ctpop(values[0])
+
+
+@intrinsic
 def reinterpret(_: Any, value: Any, dtype: Any) -> Any:
     """The same bits as lanes of `dtype`, such as `np.int32`."""
     kind = Lanes(dtype.instance_type, value.width * value.dtype.bitwidth // dtype.instance_type.bitwidth)

@@ -1,0 +1,145 @@
+"""Similarity network fusion, as SNF and ndmaSNF share it. They differ only in how calls become features."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fastmut.cohort import Cohort
+from fastmut.core.affinity import affinity
+from fastmut.core.checks import Floats, Labels, whole_number
+from fastmut.core.distances import pairwise_distances
+from fastmut.core.fusion import fuse, fusion_bytes
+from fastmut.core.spectral import spectral_cuts
+from fastmut.errors import InputError
+from fastmut.models import encodings
+from fastmut.models.base import SubtypeModel
+from fastmut.models.encodings import Encoded
+from fastmut.models.silhouette import silhouette_of_similarity
+from fastmut.models.space import Lookup, Rows, Space
+from fastmut.models.training import MUTATIONS, keep_genes
+
+_KEEP_DISTANCES_UP_TO = 3000  # patients; their resamples then need no features
+
+
+@dataclass(eq=False)
+class _FusedSpace(Space):
+    """A view has features in `encoded`, distances in `distances`, or both."""
+
+    names: list[str]
+    encoded: dict[str, Encoded]
+    distances: dict[str, Floats]
+    size: int
+    n_neighbors: int
+    mu: float
+    iterations: int
+    rule: str
+
+    pairs_per_second = 8e6
+
+    def __len__(self) -> int:
+        return self.size
+
+    def subset(self, rows: Rows) -> Space:
+        return replace(
+            self,
+            encoded={
+                name: (x[rows], encode) for name, (x, encode) in self.encoded.items() if name not in self.distances
+            },
+            distances={name: matrix[rows][:, rows] for name, matrix in self.distances.items()},
+            size=len(rows),
+            n_neighbors=min(self.n_neighbors, len(rows) - 1),
+        )
+
+    @cached_property
+    def fused(self) -> Floats:
+        return fuse(map(self._affinity, self.names), k=self.n_neighbors, iterations=self.iterations, rule=self.rule)
+
+    def _affinity(self, name: str) -> Floats:
+        if name in self.distances:
+            return affinity(self.distances[name], k=self.n_neighbors, mu=self.mu, metric="precomputed")
+        return affinity(self.encoded[name][0], k=self.n_neighbors, mu=self.mu)
+
+    def cuts(self, counts: Sequence[int]) -> dict[int, Labels]:
+        return spectral_cuts(self.fused, counts)
+
+    def similarity(self, rows: Rows, n_clusters: int) -> Floats:
+        return self.fused[np.ix_(rows, rows)]
+
+    def silhouette(self, labels: Labels, n_clusters: int) -> NDArray[np.float64]:
+        return silhouette_of_similarity(self.fused, labels)
+
+    def lookups(self) -> Iterator[tuple[str, Lookup]]:
+        for name in self.names:
+            features, encode = self.encoded[name]
+            yield (
+                name,
+                (Lookup.by_distances if features is self.distances.get(name) else Lookup.by_features)(features, encode),
+            )
+
+
+def _given_distances(name: str, fitted: pd.Index, cohort: Cohort) -> Floats:
+    return np.sqrt(encodings.values_of(cohort, name, fitted))
+
+
+def _refuse_equal_distances(name: str, distances: Floats) -> None:
+    apart = distances[np.triu_indices(len(distances), 1)]
+    if len(apart) > 1 and np.ptp(apart) <= 1e-3 * apart.max():
+        raise InputError(
+            f"in view {name!r} all patients are equally far apart, so it says nothing; "
+            "if it holds principal components, use --no-standardise."
+        )
+
+
+class FusionModel(SubtypeModel):
+    """An affinity matrix for each view, fused, then clustered spectrally."""
+
+    takes_views = True
+
+    n_neighbors: int
+    mu: float
+    iterations: int
+    rule: str
+
+    @abstractmethod
+    def _encode_calls(self, cohort: Cohort, name: str) -> Encoded:
+        """Features for the mutations or a discrete view."""
+
+    def make_space(self, cohort: Cohort) -> Space:
+        if whole_number("n_neighbors", self.n_neighbors, 1) >= len(cohort):
+            raise InputError(
+                f"{self.n_neighbors} neighbours need at least {self.n_neighbors + 1} patients with every view, "
+                f"got {len(cohort)}; lower --neighbours (in Python, n_neighbors)."
+            )
+        encoded, distances = {}, {}
+        for name in self._view_names(cohort):
+            kind = "discrete" if name == MUTATIONS else cohort.views[name].kind
+            if kind == "squared_distances":
+                read = partial(_given_distances, name, cohort.patients)
+                distances[name] = read(cohort)
+                encoded[name] = distances[name], read
+                continue
+            encoded[name] = (self._encode_calls if kind == "discrete" else encodings.standardised)(cohort, name)
+            if len(cohort) <= _KEEP_DISTANCES_UP_TO:
+                distances[name] = pairwise_distances(encoded[name][0])
+            if kind == "continuous":
+                _refuse_equal_distances(name, pairwise_distances(encoded[name][0][:50]))
+        settings = self.n_neighbors, self.mu, self.iterations, self.rule
+        return _FusedSpace(list(encoded), encoded, distances, len(cohort), *settings)
+
+    def _has_view(self, cohort: Cohort, name: str) -> NDArray[np.bool_]:
+        """Beside other views, having no mutation counts as lacking the view: as data, it pulls patients together."""
+        if name == MUTATIONS and self.cohort_.views:
+            return np.diff(keep_genes(cohort, self._genes()).mutations.indptr) > 0
+        return super()._has_view(cohort, name)
+
+    def _encoded_width(self, name: str) -> int:
+        return 0 if name == MUTATIONS else self.cohort_.views[name].data.shape[1]
+
+    def _peak_bytes(self, n_patients: int) -> float:
+        names = self._view_names(self.cohort_)
+        return fusion_bytes(n_patients, len(names)) + 4 * n_patients * sum(map(self._encoded_width, names))
