@@ -21,6 +21,7 @@ from fastmut.knowledge.symbols import current_symbols
 BRANCHES = ("biological_process", "molecular_function")
 # Wang et al. weigh the first two. The others, which came later, take GOSemSim's weight.
 EDGE_WEIGHTS = {"is_a": 0.8, "part_of": 0.6, "regulates": 0.7, "positively_regulates": 0.7, "negatively_regulates": 0.7}
+_NESTING = ("is_a", "part_of")
 _PACKED = files("fastmut.knowledge") / "data" / "gene_ontology.npz"
 _GO_ID = re.compile(r"GO[:_](\d{7})", re.IGNORECASE)
 _GAF_SYMBOL, _GAF_QUALIFIER, _GAF_TERM = 2, 3, 4
@@ -33,14 +34,16 @@ Stanza = dict[str, list[list[str]]]
 class Ontology:
     """The live terms of `BRANCHES`, numbered from 0 in the order of their ids.
 
-    An edge leads from `children` (ascending) to `parents`. `ids` holds the number in every GO id of the file,
-    ascending, and `meanings` the term that each stands for, or -1 if it is obsolete or of another branch.
+    An edge leads from `children` (ascending) to `parents`; it is `nesting` if it is an is_a or a part_of. `ids` holds
+    the number in every GO id of the file, ascending, and `meanings` the term that each stands for, or -1 if it is
+    obsolete or of another branch.
     """
 
     branches: NDArray[np.int8]
     children: Numbers
     parents: Numbers
     weights: NDArray[np.float32]
+    nesting: NDArray[np.bool_]
     ids: Numbers
     meanings: Numbers
 
@@ -91,23 +94,24 @@ def read_obo(path: FilePath) -> Ontology:
         raise InputError(f"{path} has no [Term] of {' or '.join(BRANCHES)}; give an OBO file such as go-basic.obo.")
     meanings = _meanings(stanzas, live)
     branches = [BRANCHES.index(_word(stanzas[number], "namespace")) for number in live]
-    edges: dict[tuple[int, int], float] = {}
+    edges: dict[tuple[int, int], set[str]] = defaultdict(set)
     for child, number in enumerate(live):
-        for target, weight in _links(stanzas[number]):
+        for target, relation in _links(stanzas[number]):
             if target not in meanings:
                 raise InputError(
                     f"{path}: GO:{number:07} has the parent GO:{target:07}, which the file does not define; "
                     "it may be cut short, so fetch it again."
                 )
             if (parent := meanings[target]) not in (-1, child) and branches[parent] == branches[child]:
-                edges[child, parent] = max(weight, edges.get((child, parent), 0))
+                edges[child, parent].add(relation)
     ordered, ids = sorted(edges), sorted(meanings)
     children, parents = np.array(ordered, np.int32).reshape(-1, 2).T.copy()
     return Ontology(
         branches=np.array(branches, np.int8),
         children=children,
         parents=parents,
-        weights=np.array([edges[edge] for edge in ordered], np.float32),
+        weights=np.array([max(EDGE_WEIGHTS[relation] for relation in edges[edge]) for edge in ordered], np.float32),
+        nesting=np.array([not edges[edge].isdisjoint(_NESTING) for edge in ordered], bool),
         ids=np.array(ids, np.int32),
         meanings=np.array([meanings[number] for number in ids], np.int32),
     )
@@ -167,10 +171,10 @@ def _meanings(stanzas: dict[int, Stanza], live: list[int]) -> dict[int, int]:
     return {number: follow(number) for number in stanzas.keys() | owners.keys()}
 
 
-def _links(stanza: Stanza) -> Iterator[tuple[int, float]]:
+def _links(stanza: Stanza) -> Iterator[tuple[int, str]]:
     for relation, *targets in [["is_a", *words] for words in stanza["is_a"]] + stanza["relationship"]:
         if relation in EDGE_WEIGHTS and targets and (target := _number(targets[0])) >= 0:
-            yield target, EDGE_WEIGHTS[relation]
+            yield target, relation
 
 
 def _word(stanza: Stanza, tag: str) -> str:

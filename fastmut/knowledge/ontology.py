@@ -27,9 +27,10 @@ def gene_similarity(
 ) -> pd.DataFrame:
     """The paper's M4, float32, for those of `genes` that have a specific term, in the order and spelling given.
 
-    A specific term lies at least five steps from its root by the shortest path. Two genes score (b + m) / 2, where b
-    is the mean Wang similarity of their specific biological processes, and m of their molecular functions; either is
-    0 if a gene has none. The diagonal is 1. `ontology` (OBO) and `annotations` (GAF) replace the embedded release.
+    A specific term lies at least five is_a or part_of steps from its root, by the shortest path. Two genes score
+    (b + m) / 2, where b is the mean Wang similarity of their specific biological processes, and m of their molecular
+    functions; either is 0 if a gene has none. The diagonal is 1.
+    `ontology` (OBO) and `annotations` (GAF) replace the embedded release.
     """
     names = pd.Index(list(dict.fromkeys([genes] if isinstance(genes, str) else genes)), name="gene")
     graph = embedded(Ontology) if ontology is None else read_obo(ontology)
@@ -53,10 +54,10 @@ def gene_similarity(
 
 
 def depths(graph: Ontology) -> NDArray[np.int64]:
-    """Each term's fewest steps to a term without parents, or -1 if it has no way there."""
+    """Each term's fewest steps to a root, or -1 if it has no way there. To regulate a term is not to lie below it."""
     depth = np.zeros(len(graph.branches), np.int64)
-    depth[graph.children] = -1
-    children, parents, level = graph.children, graph.parents, 0
+    children, parents, level = graph.children[graph.nesting], graph.parents[graph.nesting], 0
+    depth[children] = -1
     while len(reached := children[depth[parents] == level]):
         level += 1
         depth[reached] = level

@@ -70,7 +70,9 @@ def test_matches_the_definition(seed, n_terms):
     } | {0: {}}
     edges = np.array([(child, *edge) for child in range(n_terms) for edge in graph[child].items()]).reshape(-1, 3).T
     numbers = np.arange(n_terms, dtype=np.int32)
-    ontology = Ontology(numbers * 0, *edges[:2].astype(np.int32), edges[2].astype(np.float32), numbers, numbers)
+    ontology = Ontology(
+        numbers * 0, *edges[:2].astype(np.int32), edges[2].astype(np.float32), edges[2] > 0, numbers, numbers
+    )
     lists = [part.tolist() for part in np.array_split(rng.permutation(n_terms), 4)] + [[0], []]
     np.testing.assert_allclose(
         mean_wang(ontology, [incidence(lists, n_terms)]), wang.mean_similarity(graph, lists), 1e-5
@@ -112,6 +114,14 @@ def test_own_files_compressed_with_windows_line_ends(own, tmp_path):
         path.write_bytes(gzip.compress(own[name].read_text().replace("\n", "\r\n").encode("utf-8-sig")))
     genes = ["TP53", "KMT2D", "EGFR"]
     pd.testing.assert_frame_equal(gene_similarity(genes, **packed), gene_similarity(genes, **own))
+
+
+def test_regulating_a_term_relates_but_does_not_shorten_the_depth(own):
+    own["ontology"].write_text(
+        OBO.replace("alt_id: GO:0000070", "alt_id: GO:0000070\nrelationship: regulates GO:0000002")
+    )
+    expected = wang.mean_similarity(PROCESSES | {7: {6: 0.8, 2: 0.7}}, [[7, 8], [7]])[0, 1] / 2
+    assert gene_similarity(["TP53", "KMT2D"], **own).iloc[0, 1] == pytest.approx(expected)
 
 
 def test_a_cycle_does_not_hang(own):
