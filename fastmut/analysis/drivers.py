@@ -99,6 +99,7 @@ def analyse_subtypes(
     *,
     top: int,
     permutations: int,
+    inflation: float,
     seed: int,
 ) -> DriverFindings:
     """Rank each subtype's genes, and pass the first `top` on to enrichment and modules.
@@ -124,7 +125,7 @@ def analyse_subtypes(
         genes = _ranking(graph, null, alterations, rows, seed)
         leading = genes.head(top)
         pathways = enrich(leading["gene"], candidates, gene_sets, by_chance=pd.Series(null.leads, alterations.genes))
-        subnetwork = find_modules(leading["gene"], network)
+        subnetwork = find_modules(leading["gene"], network, inflation=inflation)
         findings.subtypes[subtype] = SubtypeDrivers(
             len(rows), graph.outliers.nnz, candidates, genes, leading, pathways, subnetwork
         )

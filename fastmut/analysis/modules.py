@@ -42,10 +42,11 @@ class Subnetwork:
         return "\n".join(['<?xml version="1.0" encoding="UTF-8"?>', *nx.generate_graphml(self.graph), ""])
 
 
-def find_modules(drivers: Iterable[str], network: Network) -> Subnetwork:
+def find_modules(drivers: Iterable[str], network: Network, *, inflation: float = 2.0) -> Subnetwork:
     """Join those of `drivers` that are in the network through few linkers (Klein-Ravi), and split the result by MCL.
 
     Edge weights are ignored. Between equally good linkers, the one with fewer neighbours in the network is taken.
+    Raising `inflation` gives smaller modules.
     """
     import networkx as nx
 
@@ -57,7 +58,7 @@ def find_modules(drivers: Iterable[str], network: Network) -> Subnetwork:
     graph = nx.Graph()
     graph.add_nodes_from(names)
     graph.add_edges_from((names[a], names[b]) for a, b in zip(*edges.nonzero(), strict=True) if a < b)
-    labels = markov_clusters(edges)
+    labels = markov_clusters(edges, inflation=inflation)
     genes = pd.DataFrame(
         {
             "gene": names,

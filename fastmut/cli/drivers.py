@@ -7,6 +7,7 @@ import click
 
 from fastmut.cli import options
 from fastmut.cli.inputs import mutation_options
+from fastmut.cli.printing import print_paragraphs
 
 _PATH = click.Path(path_type=Path)
 
@@ -26,6 +27,7 @@ _PATH = click.Path(path_type=Path)
 )
 @click.option("--top", default=60, show_default=True, help="The drivers that go on to pathways and modules.")
 @click.option("--permutations", default=500, show_default=True, help="The shuffles of gene names for DriverNet's P.")
+@click.option("--inflation", default=2.0, show_default=True, help="MCL's inflation; raise it for smaller modules.")
 @options.out
 @options.seed
 @options.threads
@@ -43,4 +45,4 @@ def command(inputs: dict[str, Any], gene_sets: tuple[Path, ...], out: Path, repo
     check_folder(out, "drivers")
     result = find_drivers(gene_sets=list(gene_sets) or None, **inputs, **arguments)
     result.save(out, report=report)
-    click.echo("\n".join([*describe(result.account), *headline(result), f"Results are in {out}."]))
+    print_paragraphs(describe(result.account), headline(result), [f"Results are in {out}"])

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from fastmut import memory
 from fastmut.concurrency import thread_count
-from fastmut.core.checks import Matrix, dense_matrix, number_between, sparse_matrix, whole_number
+from fastmut.core.checks import Matrix, dense_matrix, number_between, numbers, sparse_matrix, whole_number
 from fastmut.errors import InputError
 from fastmut.kernels import cover as kernels
 from fastmut.progress import track
@@ -33,11 +33,13 @@ def expression_outliers(expression: Matrix, *, threshold: float = 2.0) -> sparse
     Missing and infinite values are left out of both figures, and are never outliers. A constant gene has none.
     """
     threshold = number_between("threshold", threshold, 0)
-    values = dense_matrix("expression", expression, np.float64)
+    values = numbers("expression", expression)
+    if values.ndim != 2 or len(values) == 0:
+        raise InputError(f"expression must be patients x genes, got shape {values.shape}.")
     flags = np.empty(values.shape, bool)
     width = max(16, _CELLS_PER_BLOCK // len(values))
     for start in range(0, values.shape[1], width):
-        block = values[:, start : start + width]
+        block = dense_matrix("expression", values[:, start : start + width], np.float64)
         known = np.isfinite(block)
         count = known.sum(axis=0)
         # Measured from one of its own values, a constant gene is exactly 0.

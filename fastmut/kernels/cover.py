@@ -76,7 +76,7 @@ def cover(
             waiting = links[gene]
         for block in range(len(marks)):
             while marks[block]:
-                gene = 64 * block + np.int64(trailing_zeros(marks[block]))
+                gene = 64 * block + int(trailing_zeros(marks[block]))
                 marks[block] &= marks[block] - np.uint64(1)
                 gain = _gain(graph, altered, uncovered, gene, columns[gene])
                 if gain < level:

@@ -1,6 +1,6 @@
 """From any subtype labels to drivers, pathways and network modules."""
 
-import os
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,18 +9,19 @@ import pandas as pd
 
 from fastmut.analysis.alterations import OUTLIER_DEVIATIONS, align
 from fastmut.analysis.drivers import DriverFindings, analyse_subtypes
+from fastmut.analysis.scale import on_log_scale
 from fastmut.cohort import Account
-from fastmut.core.checks import whole_number
+from fastmut.core.checks import number_between, whole_number
 from fastmut.errors import InputError
 from fastmut.io.cohort import read_cohort
 from fastmut.io.ids import Samples
 from fastmut.io.labels import read_labels
+from fastmut.io.tables import Source
+from fastmut.io.text import FilePath
 from fastmut.io.views import ViewReader
 from fastmut.knowledge.gene_sets import load_gene_sets
 from fastmut.knowledge.networks import Network, load_network
 from fastmut.result import Output, provenance
-
-Table = str | os.PathLike[str] | pd.DataFrame
 
 MOST_TOP = 300
 
@@ -43,16 +44,17 @@ class DriversResult(Output, DriverFindings):
 
 
 def find_drivers(
-    labels: Table | pd.Series,
-    mutations: Any,
-    expression: Table,
+    labels: Source,
+    mutations: Source | Iterable[Source],
+    expression: Source,
     *,
     column: str | None = None,
-    copy_number: Table | None = None,
-    network: Table | Network | None = None,
-    gene_sets: Any = None,
+    copy_number: Source | None = None,
+    network: Source | Network | None = None,
+    gene_sets: FilePath | Iterable[FilePath] | Mapping[str, Any] | None = None,
     top: int = 60,
     permutations: int = 500,
+    inflation: float = 2.0,
     seed: int = 0,
     **reading: Any,
 ) -> DriversResult:
@@ -61,12 +63,13 @@ def find_drivers(
     `labels` gives each patient's subtype, in `column` if it has several. `mutations` and `reading` go to `read_cohort`.
     `expression` and `copy_number` (calls from -2 to 2) are genes x patients, or the transpose. `network` defaults to
     STRING, and `gene_sets` (GMT files) to Hallmark, Reactome and WikiPathways. More `permutations` of the gene names
-    allow smaller P values.
+    allow smaller P values, and a higher `inflation` (MCL's) gives smaller modules.
     A subtype that cannot be analysed is listed in the result's `skipped`, with the reason.
     """
-    options = {
+    options: dict[str, Any] = {
         "top": whole_number("top", top, 1),
         "permutations": whole_number("permutations", permutations, 1),
+        "inflation": number_between("inflation", inflation, 1.1, 20, or_low=True),
         "seed": whole_number("seed", seed, 0),
     }
     if top > MOST_TOP:
@@ -80,7 +83,7 @@ def find_drivers(
     values = ViewReader(expression, "expression", Samples(), account).features(patients, patients, genes=True)
     calls = None if copy_number is None else _read_copy_number(copy_number, patients, account)
     graph, sets = load_network(network), load_gene_sets(gene_sets)
-    alterations = align(subtypes.index, cohort, values, calls, graph, account)
+    alterations = align(subtypes.index, cohort, on_log_scale(values, "expression", account), calls, graph, account)
     findings = analyse_subtypes(subtypes, alterations, graph, sets, **options)
     summary = {
         "command": "drivers",
@@ -104,7 +107,7 @@ def find_drivers(
     return DriversResult(findings.subtypes, findings.skipped, summary, tables, account)
 
 
-def _read_copy_number(source: Table, patients: list[str], account: Account) -> pd.DataFrame:
+def _read_copy_number(source: Source, patients: list[str], account: Account) -> pd.DataFrame:
     reader = ViewReader(source, "copy number", Samples(), account)
     name, values = reader.matrix.name, reader.matrix.values
     if len(odd := values[(np.abs(values) > 2) | (np.rint(values) != values) & ~np.isnan(values)]):

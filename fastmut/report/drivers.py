@@ -38,7 +38,7 @@ def render(findings: DriverFindings, summary: dict[str, Any], account: Account) 
         sentences=headline(findings),
         summary=summary,
         account=account,
-        colours=subtype_colours(sorted([*findings.subtypes, *findings.skipped])),
+        colours=subtype_colours(pd.Index([*findings.subtypes, *findings.skipped]).sort_values()),
         modules={subtype: _modules(found) for subtype, found in findings.subtypes.items()},
         module_colour=module_colour,
         rows=_ROWS,

@@ -16,9 +16,9 @@ PATIENTS = [f"P{number:03}" for number in range(163)]
 QUICK = {"top": 12, "permutations": 200}
 
 
-def neighbours(gene, count=25):
+def neighbours(gene):
     network = load_network()
-    return list(network.genes[network.adjacency[[network.genes.get_loc(gene)]].indices][:count])
+    return list(network.genes[network.adjacency[[network.genes.get_loc(gene)]].indices][:25])
 
 
 @pytest.fixture(scope="module")
@@ -84,6 +84,24 @@ def test_order_layout_and_threads_change_nothing(planted, result):
         again = find_drivers(**shuffled | {"expression": shuffled["expression"].T}, **QUICK)
     for table in ("drivers", "pathways", "modules"):
         pd.testing.assert_frame_equal(getattr(again, table), getattr(result, table), check_exact=True)
+
+
+def test_counts_give_the_drivers_of_their_logarithms(planted, result):
+    found = find_drivers(**planted | {"expression": 2 ** (planted["expression"] + 10) - 1}, **QUICK)
+    pd.testing.assert_frame_equal(found.drivers, result.drivers)
+    assert any("log2" in note for note in found.summary["notes"])
+    assert not any("log2" in note for note in result.summary["notes"])
+
+
+def test_labels_match_ids_that_are_spelled_otherwise(planted, result):
+    found = find_drivers(**planted | {"labels": planted["labels"].rename(str.lower)}, **QUICK)
+    pd.testing.assert_frame_equal(found.drivers, result.drivers)
+
+
+def test_a_panel_keeps_the_null_on_its_own_genes(planted):
+    inputs = planted | {"copy_number": None, "panel": list(planted["expression"].index)}
+    pathways = find_drivers(**inputs, **QUICK, gene_sets={"mine": {"panel": inputs["panel"]}}).pathways
+    assert pathways["network_expected"][0] == pathways["overlap"][0]
 
 
 def test_calls_without_a_high_level_all_count(planted, result):

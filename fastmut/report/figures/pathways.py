@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -45,7 +46,7 @@ def _readable(name: str) -> str:
     return re.sub("^(HALLMARK|WP|KEGG|REACTOME)_", "", name).replace("_", " ")
 
 
-def _dots(axes: Axes, x: Sequence, y: Sequence, sizes: Sequence, fdrs: Sequence, **options: object) -> None:
+def _dots(axes: Axes, x: Sequence, y: Sequence, sizes: Sequence, fdrs: Sequence, **options: Any) -> None:
     depths = -np.log10(np.maximum(fdrs, 10.0**-_DEEPEST)) / _DEEPEST
     passes = np.asarray(fdrs) < SIGNIFICANT
     fills = [blend(_PALE, _DEEP, depth) if passed else "white" for depth, passed in zip(depths, passes, strict=True)]

@@ -1,5 +1,7 @@
 """A subnetwork, with each gene as a labelled box."""
 
+from typing import Any
+
 import networkx as nx
 import numpy as np
 from matplotlib.axes import Axes
@@ -24,7 +26,7 @@ def module_colour(module: int) -> str:
 
 def subnetwork_plot(axes: Axes, graph: nx.Graph) -> Axes:
     """Drivers are filled with their module's colour; linkers are hollow, dashed and italic; hubs are bold."""
-    size = 72 * axes.bbox.size / axes.figure.dpi
+    size = np.array([axes.bbox.width, axes.bbox.height]) * 72 / axes.figure.dpi
     labels = [shorten(gene, 16) for gene in graph]
     boxes = np.array([(text_width(label, _FONT_SIZE) + 4, _BOX_HEIGHT) for label in labels])
     centres = _without_overlaps(_layout(graph), boxes, size)
@@ -37,10 +39,10 @@ def subnetwork_plot(axes: Axes, graph: nx.Graph) -> Axes:
     patches = []
     for label, centre, box, gene in zip(labels, centres, boxes, graph.nodes.values(), strict=True):
         colour, linker = module_colour(gene["module"]), gene["role"] == "linker"
-        look = {"fc": colour, "ec": INK if gene["hub"] else colour}
+        look: dict[str, Any] = {"fc": colour, "ec": INK if gene["hub"] else colour}
         if linker:
             look = {"fc": "white", "ec": blend(colour, INK, 0.3), "ls": (0, (2.5, 1.2))}
-        patches.append(FancyBboxPatch(centre - box / 2, *box, boxstyle="round,pad=0,rounding_size=4", lw=1, **look))
+        patches.append(FancyBboxPatch(centre - box / 2, box[0], box[1], "round,pad=0,rounding_size=4", lw=1, **look))
         font = {"style": "italic" if linker else "normal", "weight": "bold" if gene["hub"] else "normal"}
         write(axes, centre[0], centre[1], label, ha="center", fontsize=_FONT_SIZE, **font)
     axes.add_collection(PatchCollection(patches, match_original=True, zorder=2, clip_on=False), autolim=False)
