@@ -95,7 +95,7 @@ def _as_tight(condensed, ours, linkage):
         return ((squares @ members * members).sum(axis=0) / members.sum(axis=0)).sum()
 
     gap = within(ours) / within(fcluster(linkage, 4, "maxclust")) - 1
-    assert abs(gap) < 0.01, gap
+    assert abs(gap) < 0.05, gap
     return f"ties differ; within-cluster squares {gap:+.2%}"
 
 

@@ -10,7 +10,7 @@ from numba import prange
 from numpy.typing import NDArray
 
 from fastmut.kernels.jit import parallel, serial
-from fastmut.kernels.lanes import load, minimum, smallest, splat, where
+from fastmut.kernels.lanes import bits, count_bits, load, minimum, smallest, splat, where
 from fastmut.kernels.prefetch import prefetch
 
 WIDTH = 64
@@ -24,7 +24,7 @@ Indices = NDArray[np.int64]
 Numbers = NDArray[np.uint32]
 
 
-@serial()
+@serial(inline=True)
 def _square(row: Floats, scale: np.float32) -> None:
     """Done on a row's first visit, when it has to be read anyway."""
     for column in range(len(row)):
@@ -32,23 +32,25 @@ def _square(row: Floats, scale: np.float32) -> None:
         row[column] = square if square > _TINY else np.float32(0)
 
 
-@serial()
+@serial(inline=True)
 def _nearest(row: Floats, alive: NDArray[np.uint8]) -> int:
     """The lowest live column among those with the least value."""
-    whole = len(row) - len(row) % WIDTH
+    if len(row) < WIDTH:
+        best, column = FAR, 0
+        for other in range(len(row)):
+            if alive[other] and row[other] < best:
+                best, column = row[other], other
+        return column
     least, found = splat(FAR, WIDTH), splat(np.int32(0), WIDTH)
-    for first in range(0, whole, WIDTH):
+    for start in range(0, len(row), WIDTH):
+        first = min(start, len(row) - WIDTH)  # the last stretch overlaps the one before
         value = where(load(alive, first, WIDTH) != 0, load(row, first, WIDTH), FAR)
         found = where(value < least, np.int32(first), found)
         least = minimum(value, least)
     best = smallest(least)
-    column = np.int64(smallest(where(least == best, found, np.int32(len(row)))))
-    while not (alive[column] and row[column] == best) and best < FAR:
-        column += 1
-    for tail in range(whole, len(row)):
-        if alive[tail] and row[tail] < best:
-            best, column = row[tail], tail
-    return column
+    first = smallest(where(least == best, found, np.int32(len(row))))
+    hits = bits((load(alive, first, WIDTH) != 0) & (load(row, first, WIDTH) == best))
+    return first + np.int64(count_bits(~hits & (hits - np.uint64(1))))
 
 
 @serial(inline=True)
@@ -62,7 +64,7 @@ def _updated(near: float, far: float, height: float, near_size: float, far_size:
     return max(height + rise / (near_size + far_size + third), min(near, far * _ONE_STEP_UP))
 
 
-@serial()
+@serial(inline=True)
 def _place(births: Numbers, count: int, merge: int) -> int:
     """How many of the first `count` births, which ascend, come before `merge`."""
     low, high = 0, count
@@ -98,7 +100,7 @@ def _catch_up(
         row[kept] = work[kept, cluster]
 
 
-@serial()
+@serial(inline=True)
 def _merge(
     work: Floats,
     kept: int,
