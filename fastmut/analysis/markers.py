@@ -202,7 +202,7 @@ def _defining(table: pd.DataFrame, column: str, burden: pd.DataFrame) -> Shares:
     excess = (burden["median"] / burden["median_rest"].clip(lower=1)).where(_hypermutated(burden), 1)
     # Half a patient keeps a gene that the rest happen to lack from passing as specific.
     rest = table["share_rest"].clip(lower=0.5 / max(1, table.drop_duplicates("subtype")["patients"].sum()))
-    lead = table["share"] - (1 - (1 - rest) ** table["subtype"].map(excess))
+    lead = table["share"] - (1 - (1 - rest) ** excess.reindex(table["subtype"]).to_numpy())
     chosen = table.assign(lead=lead)[
         (table["share"] >= _LEAST_SHARE) & (lead >= _LEAST_LEAD) & (table["q_value"] < SIGNIFICANT)
     ]

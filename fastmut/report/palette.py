@@ -7,9 +7,9 @@ MUTED = "#616e7c"
 RULE = "#cbd2d9"
 PAPER = "#f0f2f5"
 
-# Petroff's ten-colour cycle, as in Matplotlib's `petroff10` style: it stays distinct under colour-vision deficiencies.
+# Petroff's ten colours, from Matplotlib's `petroff10` style, which stay distinct under colour-vision deficiencies.
 _SUBTYPES = (
-    "#3f90da", "#ffa90e", "#bd1f01", "#94a4a2", "#832db6", "#a96b59", "#e76300", "#b9ac70", "#717581", "#92dadd",
+    "#3f90da", "#ffa90e", "#bd1f01", "#832db6", "#94a4a2", "#a96b59", "#e76300", "#b9ac70", "#717581", "#92dadd",
 )  # fmt: skip
 # Unlike any subtype's colour, and of very different lightness from one to the next.
 CATEGORIES = ("#a6dba0", "#1b7837", "#f1b6da", "#c51b7d", "#0b2e4f", "#e6e08a")

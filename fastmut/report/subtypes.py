@@ -21,6 +21,12 @@ from fastmut.report.svg import to_svg
 
 _MOST_CURVES = 40
 _MOST_TRACKS = 4
+_SWEEP_PANELS = {
+    "explained": "Variance explained",
+    "silhouette": "Silhouette",
+    "stability": "Stability",
+    "eigengap": "Eigengap",
+}
 Figures = Iterator[tuple[str, str]]
 
 
@@ -111,7 +117,7 @@ def _quality_figures(findings: Findings, fitted: pd.DataFrame, colours: dict[Any
 def _sweep_figures(findings: Findings) -> Figures:
     if (sweep := findings.sweep) is None:
         return
-    for measure in ("silhouette", "stability", "eigengap"):
+    for measure, title in _SWEEP_PANELS.items():
         if measure in sweep and sweep[measure].notna().any():
             options = {"chosen": len(findings.subtypes), "chance": sweep.get(f"null_{measure}")}
-            yield f"k_{measure}", to_svg(over_k, sweep[measure], measure.capitalize(), size=(2.4, 1.5), **options)
+            yield f"k_{measure}", to_svg(over_k, sweep[measure], title, size=(1.75, 1.4), **options)

@@ -1,5 +1,6 @@
 """Turn a figure into SVG, without pyplot and without touching rcParams."""
 
+import base64
 import hashlib
 import io
 import math
@@ -11,6 +12,7 @@ from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.image import imsave
 
 from fastmut.report.figures.style import text_width
 
@@ -86,6 +88,24 @@ class _Renderer(RendererSVG):
         self.writer.element("text", "".join(c if c.isprintable() else " " for c in s), attrib=attributes)
 
     draw_tex = draw_text  # type: ignore[assignment]
+
+    def draw_image(self, gc: Any, x: float, y: float, im: Any, transform: Any = None) -> None:
+        """Embed an image that was not resampled, even where the user's settings ask for a file beside the SVG."""
+        if transform is None:
+            return super().draw_image(gc, x, y, im)
+        png = io.BytesIO()
+        imsave(png, im, format="png", origin="upper", dpi=72, metadata={"Software": None})
+        rows, columns = im.shape[:2]
+        (left, top), (right, bottom) = transform.transform([(0, 0), (1, 1)])
+        scales = f"{(right - left) / columns:.5f} 0 0 {(top - bottom) / rows:.5f}"
+        attributes = {
+            "xlink:href": f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}",
+            "width": str(columns),
+            "height": str(rows),
+            "transform": f"matrix({scales} {x + left:.2f} {self.height - y - top:.2f})",
+            "style": "image-rendering:pixelated",
+        }
+        return self.writer.element("image", attrib=attributes)
 
 
 def _with_stable_ids(body: str) -> str:

@@ -1,6 +1,7 @@
 """Figures with a cell per patient. Each is one image, so that its cost does not grow with the cohort."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from fastmut.report.figures.style import beside, plain_axes, shorten, swatch, text_width, write
 from fastmut.report.palette import CATEGORIES, INK, MUTED, PAPER, RULE, SEQUENTIAL, blend
-from fastmut.report.words import percent
+from fastmut.report.words import measure, percent
 
 MOST_COLUMNS = 1200
 _MOST_CELLS = 480
@@ -43,7 +44,7 @@ def oncoprint(
         write(axes, 1, y + 0.45, percent(share), ha="right", color=MUTED, transform=right)
     for name, values in () if tracks is None else tracks.reindex(mutations.index[shown]).items():
         cells, legend = _track(values)
-        write(axes, 0, len(rows) + 0.95, shorten(name, 16), ha="right", transform=left)
+        write(axes, 0, len(rows) + 0.95, shorten(name, 22), ha="right", transform=left)
         _legend(axes, len(rows) + 1.95, legend)
         rows += [cells, blank]
     image = np.repeat(np.array(rows), _ROW_PIXELS, axis=0)
@@ -118,8 +119,9 @@ def _track(values: pd.Series) -> tuple[NDArray[np.uint8], Legend]:
         edges = np.unique(values.dropna().quantile([0.25, 0.5, 0.75], interpolation="higher").dropna())
         codes = np.where(values.isna(), -1, np.searchsorted(edges, values.to_numpy(float, na_value=0), side="right"))
         texts = [
-            *(f"< {edge:,.4g}" for edge in edges),
-            *(f"\N{GREATER-THAN OR EQUAL TO} {edge:,.4g}" for edge in edges[-1:]),
+            *(f"< {measure(edge)}" for edge in edges[:1]),
+            *(f"{measure(low)} to {measure(high)}" for low, high in pairwise(edges)),
+            *(f"\N{GREATER-THAN OR EQUAL TO} {measure(edge)}" for edge in edges[-1:]),
         ]
         legend = [(text, blend(RULE, INK, step / len(edges))) for step, text in enumerate(texts)]
     else:
@@ -127,7 +129,8 @@ def _track(values: pd.Series) -> tuple[NDArray[np.uint8], Legend]:
         named = sorted(frequent[: len(CATEGORIES)], key=str)
         codes = pd.Index(named).get_indexer(values)
         codes[(codes < 0) & values.notna().to_numpy()] = len(named)
-        legend = list(zip(map(str, named), CATEGORIES, strict=False)) + [("other", RULE)] * (len(frequent) > len(named))
+        texts = [f"{name:g}" if isinstance(name, float) else str(name) for name in named]
+        legend = list(zip(texts, CATEGORIES, strict=False)) + [("other", RULE)] * (len(frequent) > len(named))
     return _rgb(*(colour for _, colour in legend), _WHITE)[codes], legend
 
 

@@ -21,7 +21,7 @@ from fastmut.report.figures.style import (
 from fastmut.report.palette import MUTED, RULE, subtype_colours
 from fastmut.report.words import count, number
 
-_RESOLUTION = 1500  # steps and ticks closer than this share of the time axis are drawn as one
+_MOST_STEPS, _MOST_TICKS = 1500, 375  # per curve; more could not be told apart
 
 
 def kaplan_meier(
@@ -62,16 +62,16 @@ def kaplan_meier(
 
 def _curve(axes: Axes, curve: pd.DataFrame, colour: str, end: float) -> None:
     times, alive = curve["time"].to_numpy(float), curve["survival"].to_numpy(float)
-    steps = _thinned(times, end / _RESOLUTION)
+    steps = _thinned(times, end, _MOST_STEPS)
     axes.plot(np.r_[0, times[steps]], np.r_[1, alive[steps]], drawstyle="steps-post", color=colour, linewidth=1.4)
     censored = np.flatnonzero(curve["censored"])
-    censored = censored[_thinned(times[censored], 4 * end / _RESOLUTION)]
+    censored = censored[_thinned(times[censored], end, _MOST_TICKS)]
     axes.plot(times[censored], alive[censored], "|", color=colour, markersize=5, markeredgewidth=0.7)
 
 
-def _thinned(times: NDArray, width: float) -> NDArray:
-    """The places of the last of these sorted times in each bin."""
-    return np.flatnonzero(np.diff(times // width, append=np.inf))
+def _thinned(times: NDArray, end: float, most: int) -> NDArray:
+    """The places of these sorted times or, if there are too many, of the last in each of `most` bins."""
+    return np.arange(len(times)) if len(times) <= most else np.flatnonzero(np.diff(times * most // end, append=np.inf))
 
 
 def forest(axes: Axes, ratios: pd.DataFrame, colours: Mapping[Any, str] | None = None) -> Axes:
