@@ -30,7 +30,7 @@ def pairwise_distances(features: Matrix, others: Matrix | None = None, *, metric
     """
     checks.one_of("metric", metric, METRICS)
     rows = feature_matrix("features", features)
-    columns = None if others is None else feature_matrix("others", others)
+    columns = None if others is None else _with_columns_of(rows, "features", others, "others")
     return _in_given_units(*scaled_distances(rows, columns, metric))
 
 
@@ -55,7 +55,8 @@ def nearest(queries: Matrix, references: Matrix, k: int) -> tuple[NDArray[np.int
 
     Returns their indices and Euclidean distances, each n x k. The search is exact, and holds one block of distances.
     """
-    rows, columns = feature_matrix("queries", queries), feature_matrix("references", references)
+    rows = feature_matrix("queries", queries)
+    columns = _with_columns_of(rows, "queries", references, "references")
     n, (m, depth) = rows.shape[0], columns.shape
     if checks.whole_number("k", k, 1) > m:
         raise InputError(f"k={k} neighbours need at least {k} references, got {m}; lower k.")
@@ -96,6 +97,15 @@ def chi2_profiles(counts: Matrix, masses: ArrayLike | None = None) -> tuple[Any,
     for part in spans(len(table), 2**18 // table.shape[1]):
         profiles[part] = table[part] / sums[part, None] * weights
     return profiles, shares
+
+
+def _with_columns_of(first: Any, first_name: str, values: Matrix, name: str) -> Any:
+    matrix = feature_matrix(name, values)
+    if matrix.shape[1] != first.shape[1]:
+        raise InputError(
+            f"{first_name} has {first.shape[1]} columns and {name} has {matrix.shape[1]}; give both the same."
+        )
+    return matrix
 
 
 def _in_given_units(distances: Floats, exponent: int) -> Floats:

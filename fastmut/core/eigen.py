@@ -4,16 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastmut.core.checks import Floats
+from fastmut.core.checks import Floats, read_only
 from fastmut.core.squares import spans, threads_for
 from fastmut.errors import ConvergenceError
 from fastmut.kernels import eigen as kernels
-from fastmut.kernels.eigen import WIDTH
+from fastmut.kernels.eigen import GROUP, WIDTH
 from fastmut.kernels.lanes import aligned
 from fastmut.progress import track
 
 _TOLERANCE = 1e-6  # on |A x - value x|; float32 products are not much better
 _MOST_STEPS = 3000
+_SPARE_VECTORS = 2
+_MOST_FOR_DENSE = 200
 _BLOCKS_IN_BASIS = 10
 _BEST_GAIN = 6  # a step seldom shrinks the residual more, so looking sooner would be wasted
 
@@ -28,21 +30,21 @@ class Operator:
     top: np.ndarray
 
     def times(self, block: Floats) -> Floats:
-        """A times n x width."""
-        scale = self.scale.astype(np.float32)[:, None]
-        image = _product(self.weights, block * scale)
+        """Rows times A."""
+        scale = self.scale.astype(np.float32)
+        image = _products(block * scale, self.weights)
         image *= scale
-        isolated = np.flatnonzero(self.loops)
-        image[isolated] += block[isolated]
+        if self.loops.any():
+            image[:, self.loops] = block[:, self.loops]
         return image
 
 
 def leading(operator: Operator, count: int, tolerance: float = _TOLERANCE) -> tuple[np.ndarray, np.ndarray]:
     """The `count` largest eigenvalues, descending, and their eigenvectors as rows. The first is `top`."""
-    n, width = len(operator.top), -(-(count + 3) // WIDTH) * WIDTH
+    n, width = len(operator.top), max(2, -(-(count + _SPARE_VECTORS) // GROUP)) * GROUP
     if count == 1:
         return np.ones(1), operator.top[None]
-    if n <= (_BLOCKS_IN_BASIS + 2) * width:
+    if n <= max(_MOST_FOR_DENSE, (_BLOCKS_IN_BASIS + 2) * width):
         matrix = operator.weights * operator.scale * operator.scale[:, None]
         matrix.ravel()[:: n + 1] += operator.loops
         matrix -= 3 * operator.top * operator.top[:, None]  # sends `top` to the far end of the spectrum
@@ -71,16 +73,14 @@ def _dense_leading(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarr
     return values[::-1], vectors
 
 
-def _product(matrix: Floats, block: np.ndarray, *, transposed: bool = False) -> Floats:
-    """matrix @ block, or matrix.T @ block, for a block whose width is a multiple of WIDTH."""
-    rows, row_step, column_step = (
-        (matrix.shape[1], 1, matrix.shape[1]) if transposed else (len(matrix), matrix.shape[1], 1)
-    )
-    out, flat, right = aligned((rows, block.shape[1]), zeroed=True), matrix.ravel(), aligned(block.shape)
-    right[:] = block
-    with threads_for(matrix.size // 4):
-        for part in spans(rows, 2**33 // block.size, 8):
-            kernels.add_product(flat[part.start * row_step :], row_step, column_step, right, out[part])
+def _products(block: Floats, matrix: Floats) -> Floats:
+    """block @ matrix.T"""
+    out, matrix = np.empty((len(block), len(matrix)), np.float32), read_only(matrix)
+    rows = aligned((len(block), -(-block.shape[1] // WIDTH) * WIDTH))  # so that no load straddles two cache lines
+    rows[:, : block.shape[1]] = block
+    with threads_for(matrix.size // 8):
+        for part in spans(len(matrix), 2**33 // block.size, GROUP):
+            kernels.products(matrix, part.start, part.stop, rows, out)
     return out
 
 
@@ -93,13 +93,14 @@ def _block_lanczos(operator: Operator, count: int, width: int, tolerance: float)
     random = np.random.default_rng(0)
     basis, projected = np.empty((1 + most, n), np.float32), np.zeros((most, most))
     basis[0], size, wait = operator.top, 0, 6
-    block, _, _ = _orthonormalise(random.random((n, width), np.float32) - np.float32(0.5), basis[:1], random)
+    block = random.random((width, n), np.float32) - np.float32(0.5)
+    _orthonormalise(block, basis[:1], random)
     for _ in track(iter(range(_MOST_STEPS)), "Finding eigenvectors"):
         basis[1 + size : 1 + size + width] = block
         size += width
-        block, along, beyond = _orthonormalise(operator.times(block.T), basis[: 1 + size], random)
-        projected[size - width : size, :size] = along[1:].T
-        projected[:size, size - width : size] = along[1:]
+        block = operator.times(block)
+        along, beyond = _orthonormalise(block, basis[: 1 + size], random)
+        projected[size - width : size, :size], projected[:size, size - width : size] = along[:, 1:], along[:, 1:].T
         newest = projected[size - width : size, size - width : size]
         newest[:] = (newest + newest.T) / 2
         full, wait = size == most, wait - 1
@@ -109,11 +110,11 @@ def _block_lanczos(operator: Operator, count: int, width: int, tolerance: float)
         residuals = np.einsum("ij,kj->ki", beyond, ritz[:count, -width:])
         excess = np.sqrt((residuals**2).sum(axis=1).max()) / tolerance
         if excess < 1:
-            return values[:count], _combine(basis[1 : 1 + size], ritz[:count], width)
+            return values[:count], _combine(basis[1 : 1 + size], ritz[:count])
         wait = round(np.log(excess) / np.log(_BEST_GAIN))
         if full:
             size = len(ritz)
-            basis[1 : 1 + size] = _combine(basis[1:], ritz, size)
+            basis[1 : 1 + size] = _combine(basis[1:], ritz)
             projected[:size, :size] = np.diag(values)
     raise ConvergenceError(
         f"the {count + 1} leading eigenvectors did not settle in {_MOST_STEPS} steps, so the similarity has no clear "
@@ -121,30 +122,33 @@ def _block_lanczos(operator: Operator, count: int, width: int, tolerance: float)
     )
 
 
-def _combine(basis: Floats, coefficients: np.ndarray, width: int) -> Floats:
-    padded = np.zeros((len(basis), width))
-    padded[:, : len(coefficients)] = coefficients.T
-    return _product(basis, padded, transposed=True).T[: len(coefficients)]
+def _combine(basis: Floats, coefficients: np.ndarray) -> Floats:
+    """coefficients @ basis"""
+    padded = np.zeros((-(-len(coefficients) // GROUP) * GROUP, len(basis)), np.float32)
+    padded[: len(coefficients)] = coefficients
+    out = np.zeros((len(padded), basis.shape[1]), np.float32)
+    kernels.add_combinations(padded, basis, out)
+    return out[: len(coefficients)]
 
 
-def _orthonormalise(block: Floats, basis: Floats, random: np.random.Generator) -> tuple[Floats, np.ndarray, np.ndarray]:
-    """Orthonormal rows Q, orthogonal to the rows of `basis`, with C and R such that block = basis' C + Q' R.
+def _orthonormalise(block: Floats, basis: Floats, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Make the rows of `block` orthonormal, and orthogonal to `basis`. Returns C and R of old = C basis + R' new.
 
     Where the block adds no direction, a random one stands in, so the search goes on past an invariant subspace.
     """
-    width = block.shape[1]
-    along, beyond = np.zeros((len(basis), width)), np.eye(width)
+    width, n = block.shape
+    along, beyond = np.zeros((width, len(basis))), np.eye(width)
     for attempt in range(_MOST_STEPS):
-        overlap = _product(basis, block)
-        vectors = np.ascontiguousarray((block - _product(basis, overlap, transposed=True)).T, np.float64)
-        triangle = np.zeros((width, width))
+        overlap = _products(block, basis)
+        kernels.add_combinations(-overlap, basis, block)
+        vectors, triangle = block.astype(np.float64), np.zeros((width, width))
         kernels.orthonormalise(vectors, _TOLERANCE / 4, triangle)
-        along += np.einsum("ij,jk->ik", overlap, beyond) if attempt else overlap
-        beyond = np.einsum("ij,jk->ik", triangle, beyond)
+        block[:] = vectors
+        along += np.einsum("ji,jk->ik", beyond, overlap) if attempt else overlap
+        beyond = np.einsum("ij,jk->ik", triangle, beyond) if attempt else triangle
         lengths = triangle.diagonal()
         if attempt and lengths.min() > 0.5:
             break
         if not lengths.all():
-            vectors[lengths == 0] = random.standard_normal(((lengths == 0).sum(), len(block))) / np.sqrt(len(block))
-        block = vectors.T.astype(np.float32)
-    return vectors.astype(np.float32), along, beyond
+            block[lengths == 0] = random.standard_normal(((lengths == 0).sum(), n)) / np.sqrt(n)
+    return along, beyond

@@ -40,9 +40,7 @@ def feature_matrix(name: str, values: Matrix) -> Any:
 
 def ruler_for(name: str, queries: Any, references_name: str, references: Any) -> "DenseRuler | SparseRuler":
     """The faster ruler for two results of `feature_matrix`."""
-    (n, depth), (m, other_depth) = queries.shape, references.shape
-    if depth != other_depth:
-        raise InputError(f"{name} has {depth} columns and {references_name} has {other_depth}; give both the same.")
+    (n, depth), m = queries.shape, references.shape[0]
     if sparse.issparse(queries) and sparse.issparse(references):
         in_queries, in_references = (np.bincount(side.indices, minlength=depth) for side in (queries, references))
         if _SPARSE_COST * float((in_queries * in_references).sum()) < n * m * depth:

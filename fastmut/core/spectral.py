@@ -9,13 +9,13 @@ from fastmut import memory
 from fastmut.core import checks
 from fastmut.core.checks import Labels, Matrix
 from fastmut.core.eigen import Operator, leading
-from fastmut.core.squares import reciprocal, row_sums, square_matrix, symmetrise, threads_for
+from fastmut.core.squares import is_symmetric, reciprocal, row_sums, square_matrix, symmetrise, threads_for
 from fastmut.errors import InputError
 from fastmut.kernels.eigen import nearest_axes
 
 _ROUNDS = 20
 _FOR_VALUES = 3e-5  # an eigenvalue's error is about the square of its vector's
-_FAINT = 1e-3  # of the largest entry of the first eigenvector
+_FAINT = 1e-6
 
 
 def spectral(similarity: Matrix, n_clusters: int) -> Labels:
@@ -52,26 +52,43 @@ def laplacian_eigenvalues(similarity: Matrix, count: int) -> NDArray[np.float64]
 def _normalised(matrix: np.ndarray, *, with_diagonal: bool) -> Operator:
     """D^-1/2 W D^-1/2. A patient without any edge gets a loop, which makes it a component like any other."""
     n = len(matrix)
-    memory.require(4 * n * n, f"Spectral clustering of {n:,} patients")
     with threads_for(n * n):
-        largest = max(row_sums("similarity", matrix, with_diagonal=with_diagonal).max(), 1e-290)
-        weights = symmetrise(matrix, np.full(n, 2.0 ** (40 - np.frexp(largest)[1])), np.empty((n, n), np.float32))
-        if not with_diagonal:
-            np.fill_diagonal(weights, 0)
-        degrees = row_sums("similarity", weights)
+        weights, degrees = matrix, row_sums("similarity", matrix, with_diagonal=with_diagonal)
+        if not (with_diagonal and _usable_as_it_is(matrix, degrees)):
+            memory.require(4 * n * n, f"Spectral clustering of {n:,} patients")
+            factor = 2.0 ** (40 - np.frexp(max(degrees.max(), 1e-290))[1])
+            weights = symmetrise(matrix, np.full(n, factor), np.empty((n, n), np.float32))
+            if not with_diagonal:
+                np.fill_diagonal(weights, 0)
+            degrees = row_sums("similarity", weights)
     loops = degrees == 0
     top = np.sqrt(np.where(loops, degrees.mean() or 1, degrees))
     return Operator(weights, np.sqrt(reciprocal(degrees)), loops, top / np.sqrt((top**2).sum()))
 
 
+def _usable_as_it_is(matrix: np.ndarray, degrees: np.ndarray) -> bool:
+    """Whether the matrix is symmetric float32 of a harmless size, as `fuse` returns it, and large enough to ask."""
+    if matrix.dtype != np.float32 or len(matrix) < 1024 or not 1e-20 < degrees.min() <= degrees.max() < 1e20:
+        return False
+    return is_symmetric(matrix)
+
+
 def _mend_faint_patients(operator: Operator, values: np.ndarray, vectors: np.ndarray) -> None:
     """A far outlier's entries are smaller than the solver's error: solve its own row of A x = value x for them."""
-    faint = np.flatnonzero((operator.top < _FAINT * operator.top.max()) & ~operator.loops)
-    for patient in faint:
+    faint = np.flatnonzero(operator.top < _FAINT)
+    if not len(faint):
+        return
+    lost = np.abs(vectors) < _FAINT
+    lost[0] = False  # `top` is exact
+    lost[:, operator.top >= _FAINT] = False
+    vectors[lost] = 0
+    for patient in faint[np.argsort(-operator.top[faint], kind="stable")]:
         row = operator.weights[patient] * operator.scale * operator.scale[patient]
         room = values - row[patient]
         row[patient] = 0
-        np.divide(np.einsum("kj,j->k", vectors, row), room, out=vectors[:, patient], where=room > 0.01)
+        np.divide(
+            np.einsum("kj,j->k", vectors, row), room, out=vectors[:, patient], where=lost[:, patient] & (room > 0.01)
+        )
 
 
 def _discretise(vectors: np.ndarray) -> Labels:

@@ -12,6 +12,7 @@ from fastmut.errors import InputError
 from fastmut.kernels import symmetric
 
 _WORTH_THREADS = 2**15
+_TILE_ROOM = 2048  # far more than a 16 x 16 tile, so that workers share no cache line and no prefetch
 
 
 def threads_for(entries: int) -> AbstractContextManager[None]:
@@ -49,10 +50,17 @@ def row_sums(name: str, matrix: np.ndarray, *, with_diagonal: bool = True) -> np
 
 def symmetrise(matrix: np.ndarray, factors: np.ndarray, out: Floats) -> Floats:
     """out[i, j] = matrix[i, j] factors[i] + matrix[j, i] factors[j]. `out` may be `matrix`."""
-    tiles = np.empty((thread_count(), 256), matrix.dtype)
+    tiles = np.empty((thread_count(), _TILE_ROOM), matrix.dtype)
     for rows in spans(len(matrix), 2**27 // len(matrix), 64):
         symmetric.symmetrise(checks.read_only(matrix), factors, rows.start, rows.stop, tiles, out)
     return out
+
+
+def is_symmetric(matrix: Floats) -> bool:
+    tiles, gaps = np.empty((thread_count(), _TILE_ROOM), np.float32), np.zeros(thread_count(), np.float32)
+    for rows in spans(len(matrix), 2**27 // len(matrix), 64):
+        symmetric.asymmetry(checks.read_only(matrix), rows.start, rows.stop, tiles, gaps)
+    return not gaps.any()
 
 
 def reciprocal(sums: np.ndarray) -> np.ndarray:

@@ -1,45 +1,89 @@
 """The linear algebra of the eigensolver. BLAS is avoided because its sums depend on its number of threads."""
 
+from typing import Any
+
 import numpy as np
 from numba import prange
 
 from fastmut.kernels.jit import parallel, serial
-from fastmut.kernels.lanes import load, madd, splat, store, total
+from fastmut.kernels.lanes import load, madd, splat, store, total, where
+from fastmut.kernels.prefetch import prefetch
 
 WIDTH = 16
-_ROWS = 8
-_RUN = 256  # terms summed apart before they join the total, which keeps float32's rounding small
+GROUP = 4
+_STRIP = 64
+_LANES = np.arange(_STRIP, dtype=np.int32)
+
+
+@serial(inline=True)
+def _accumulate(rows: Any, vector: Any, sums: Any) -> Any:
+    return (
+        madd(rows[0], vector, sums[0]),
+        madd(rows[1], vector, sums[1]),
+        madd(rows[2], vector, sums[2]),
+        madd(rows[3], vector, sums[3]),
+    )
 
 
 @serial()
-def _multiply_rows(
-    flat: np.ndarray, row_step: int, column_step: int, block: np.ndarray, top: int, lane: int, out: np.ndarray
-) -> None:
-    depth, width = block.shape
-    last = (len(out) - 1) * row_step  # rows past the end repeat the last one, and are not stored
-    a0, a1 = flat[top * row_step :], flat[min((top + 1) * row_step, last) :]
-    a2, a3 = flat[min((top + 2) * row_step, last) :], flat[min((top + 3) * row_step, last) :]
-    a4, a5 = flat[min((top + 4) * row_step, last) :], flat[min((top + 5) * row_step, last) :]
-    a6, a7 = flat[min((top + 6) * row_step, last) :], flat[min((top + 7) * row_step, last) :]
-    for start in range(0, depth, _RUN):
-        s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = splat(np.float32(0), WIDTH)
-        for step in range(start, min(start + _RUN, depth)):
-            x, at = load(block, step * width + lane, WIDTH), np.uint64(step * column_step)
-            s0, s1, s2, s3 = madd(a0[at], x, s0), madd(a1[at], x, s1), madd(a2[at], x, s2), madd(a3[at], x, s3)
-            s4, s5, s6, s7 = madd(a4[at], x, s4), madd(a5[at], x, s5), madd(a6[at], x, s6), madd(a7[at], x, s7)
-        to = top * width + lane
-        for found in (s0, s1, s2, s3, s4, s5, s6, s7):
-            if to < out.size:
-                store(out, to, load(out, to, WIDTH) + found)
-            to += width
+def _dot_group(matrix: np.ndarray, top: int, block: np.ndarray, first: int, out: np.ndarray) -> None:
+    """GROUP x GROUP products at once, so that each load serves four of them."""
+    n, stride, last, zero = matrix.shape[1], block.shape[1], len(matrix) - 1, splat(np.float32(0), WIDTH)
+    r0, r1, r2, r3 = top * n, min(top + 1, last) * n, min(top + 2, last) * n, min(top + 3, last) * n
+    ahead = (top + GROUP + first // GROUP % 2 * 2) * n  # two passes fetch the next four rows between them
+    s0 = s1 = s2 = s3 = zero, zero, zero, zero
+    for start in range(0, n, WIDTH):
+        at = min(start, n - WIDTH)  # the last vector overlaps the one before, and counts only what is new
+        new = load(_LANES, 0, WIDTH) >= start - at
+        rows = (
+            where(new, load(matrix, r0 + at, WIDTH), 0),
+            where(new, load(matrix, r1 + at, WIDTH), 0),
+            where(new, load(matrix, r2 + at, WIDTH), 0),
+            where(new, load(matrix, r3 + at, WIDTH), 0),
+        )
+        prefetch(matrix, ahead + 2 * start)
+        prefetch(matrix, ahead + 2 * start + WIDTH)
+        s0 = _accumulate(rows, load(block, first * stride + at, WIDTH), s0)
+        s1 = _accumulate(rows, load(block, (first + 1) * stride + at, WIDTH), s1)
+        s2 = _accumulate(rows, load(block, (first + 2) * stride + at, WIDTH), s2)
+        s3 = _accumulate(rows, load(block, (first + 3) * stride + at, WIDTH), s3)
+    for sums in (s0, s1, s2, s3):
+        row = top
+        for found in sums:
+            if row <= last:
+                out[first, row] = total(found)
+            row += 1
+        first += 1
 
 
 @parallel()
-def add_product(flat: np.ndarray, row_step: int, column_step: int, block: np.ndarray, out: np.ndarray) -> None:
-    """out += A block, where A[i, j] = flat[i * row_step + j * column_step]. The width is a multiple of WIDTH."""
-    for group in prange((len(out) + _ROWS - 1) // _ROWS):
-        for lane in range(0, block.shape[1], WIDTH):
-            _multiply_rows(flat, row_step, column_step, block, np.int64(group) * _ROWS, lane, out)
+def products(matrix: np.ndarray, top: int, bottom: int, block: np.ndarray, out: np.ndarray) -> None:
+    """out[:, top:bottom] = block matrix[top:bottom]'.
+
+    `matrix` has at least WIDTH columns. `block` has a multiple of GROUP rows, which may be padded.
+    """
+    for group in prange((bottom - top + GROUP - 1) // GROUP):
+        for first in range(0, len(block), GROUP):
+            _dot_group(matrix, top + np.int64(group) * GROUP, block, first, out)
+
+
+@serial()
+def add_combinations(coefficients: np.ndarray, basis: np.ndarray, block: np.ndarray) -> None:
+    """block += coefficients basis. `block` has a multiple of GROUP rows, of at least _STRIP."""
+    n = block.shape[1]
+    for start in range(0, n, _STRIP):
+        at = min(start, n - _STRIP)
+        new = load(_LANES, 0, _STRIP) >= start - at
+        for row in range(0, len(block), GROUP):
+            zero = splat(np.float32(0), _STRIP)
+            sums = zero, zero, zero, zero
+            c0, c1, c2, c3 = coefficients[row], coefficients[row + 1], coefficients[row + 2], coefficients[row + 3]
+            for j in range(len(basis)):
+                sums = _accumulate((c0[j], c1[j], c2[j], c3[j]), load(basis, j * n + at, _STRIP), sums)
+            to = row * n + at
+            for found in sums:
+                store(block, to, load(block, to, _STRIP) + where(new, found, 0))
+                to += n
 
 
 @serial(reorder=True)

@@ -109,8 +109,9 @@ def multiply_left(
     """
     workers = len(panels)
     for worker in prange(workers):
-        for column in range(first + worker, last, workers):
-            _left_panel(starts, offsets, weights, reach, triangle, column, column + workers, panels[worker], product)
+        start, stop = first + worker * (last - first) // workers, first + (worker + 1) * (last - first) // workers
+        for column in range(start, stop):
+            _left_panel(starts, offsets, weights, reach, triangle, column, column + 1, panels[worker], product)
 
 
 @serial()
@@ -121,7 +122,7 @@ def _right_panel(
     product: np.ndarray,
     column: int,
     following: int,
-    clear_diagonal: bool,
+    normalise: bool,
     triangle: np.ndarray,
     sums: np.ndarray,
 ) -> None:
@@ -132,7 +133,9 @@ def _right_panel(
         early = block - column if block < 2 * column else block
         soon = product, (ahead + block) * AREA, product, (ahead + early) * AREA
         _multiply_tile(starts, offsets, weights, block, panel, triangle, at, soon)
-        if clear_diagonal and block == column:
+        if not normalise:
+            continue
+        if block == column:
             for row in range(TILE):
                 triangle[at + row * (TILE + 1)] = 0
         down = splat(np.float32(0), TILE)
@@ -151,18 +154,21 @@ def multiply_right(
     product: np.ndarray,
     first: int,
     last: int,
-    clear_diagonal: bool,
+    normalise: bool,
     workers: int,
     triangle: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Columns first:last, in tiles, of the triangle of S (S M)'. sums[b, i] is row i's sum in tile column b."""
+    """Columns first:last, in tiles, of the triangle of S (S M)'.
+
+    To `normalise`, the diagonal is cleared and sums[b, i] receives the sum of row i in tile column b.
+    """
     for worker in prange(workers):
         for turn in range(first, last, workers):
             column = _dealt(turn, np.int64(worker), workers)
             following = _dealt(turn + workers, np.int64(worker), workers)
             if column < last:
-                _right_panel(starts, offsets, weights, product, column, following, clear_diagonal, triangle, sums)
+                _right_panel(starts, offsets, weights, product, column, following, normalise, triangle, sums)
 
 
 @serial()
@@ -173,6 +179,33 @@ def half_row_factors(sums: np.ndarray, factors: np.ndarray) -> None:
         for block in range(len(sums)):
             found += load(sums, block * len(factors) + start, TILE)
         store(factors, start, where(found >= _TINY, 0.25 / found, 0))
+
+
+@parallel()
+def multiply_views(
+    starts: np.ndarray,
+    offsets: np.ndarray,
+    weights: np.ndarray,
+    reach: np.ndarray,
+    triangles: np.ndarray,
+    normalise: bool,
+    panels: np.ndarray,
+    products: np.ndarray,
+    sums: np.ndarray,
+    factors: np.ndarray,
+) -> None:
+    """The three steps above for several views, each a row of the arguments. A view stays in one core's cache."""
+    workers, blocks = len(panels), reach.shape[1]
+    for worker in prange(workers):
+        product = products[worker]
+        for view in range(np.int64(worker), len(triangles), workers):
+            steps, columns, values, triangle = starts[view], offsets[view], weights[view], triangles[view]
+            for column in range(blocks):
+                _left_panel(steps, columns, values, reach[view], triangle, column, column + 1, panels[worker], product)
+            for column in range(blocks):
+                _right_panel(steps, columns, values, product, column, column + 1, normalise, triangle, sums[worker])
+            if normalise:
+                half_row_factors(sums[worker], factors[view])
 
 
 @serial()

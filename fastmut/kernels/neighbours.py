@@ -4,15 +4,12 @@ A first scan folds the row into a few running minima. The k-th smallest of those
 above, and closely, so a second scan leaves little more than k entries to sort.
 """
 
-from typing import Any
-
 import numpy as np
-from numba import prange, types
+from numba import prange
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic
 
 from fastmut.kernels.jit import parallel, serial
-from fastmut.kernels.lanes import bits, load, minimum, store, where
+from fastmut.kernels.lanes import bits, count_bits, load, minimum, store, where
 
 _WIDTH = 16
 
@@ -37,7 +34,7 @@ def _shortlist(
     for group in range(groups):
         key, rank = minima[group], 0
         for start in range(0, groups, _WIDTH):
-            rank += _count_bits(bits(load(minima, start, _WIDTH) <= key))
+            rank += count_bits(bits(load(minima, start, _WIDTH) <= key))
         bound = min(bound, key if rank >= k else bound)
     count = 0
     for start in range(0, whole, _WIDTH):
@@ -52,11 +49,6 @@ def _shortlist(
             found[count] = place
             count += 1
     return count
-
-
-@intrinsic
-def _count_bits(_: Any, word: Any) -> Any:
-    return types.int64(word), lambda context, builder, _, values: builder.ctpop(values[0])
 
 
 @serial()

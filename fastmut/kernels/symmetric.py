@@ -4,7 +4,20 @@ import numpy as np
 from numba import prange
 
 from fastmut.kernels.jit import parallel, serial
-from fastmut.kernels.lanes import convert, load, minimum, smallest, splat, store, total, transpose16, where
+from fastmut.kernels.lanes import (
+    absolute,
+    convert,
+    largest,
+    load,
+    maximum,
+    minimum,
+    smallest,
+    splat,
+    store,
+    total,
+    transpose16,
+    where,
+)
 
 TINY = np.float32(1e-36)  # smaller results are stored as 0, since denormals stall some CPUs
 _TILE = 16
@@ -67,7 +80,7 @@ def symmetrise(
 ) -> None:
     """out[i, j] = source[i, j] factors[i] + source[j, i] factors[j], where first <= max(i, j) < last.
 
-    `out` may be `source`. `first` is a multiple of 64, and `tiles` is workers x 256, of the type of `source`.
+    `out` may be `source`. `first` is a multiple of 64, and `tiles` holds a tile of its type for each worker.
     """
     for worker in prange(len(tiles)):
         for block in range(first + worker * _BLOCK, last, len(tiles) * _BLOCK):
@@ -75,3 +88,20 @@ def symmetrise(
             for left in range(0, bottom, _TILE):
                 for top in range(max(block, left), bottom, _TILE):
                     _symmetrise_tile(source, factors, top, left, tiles[worker], out)
+
+
+@parallel()
+def asymmetry(matrix: np.ndarray, first: int, last: int, tiles: np.ndarray, gaps: np.ndarray) -> None:
+    """Raise each worker's gap to the largest |matrix[i, j] - matrix[j, i]| that it finds. Needs a whole tile's rows."""
+    n = len(matrix)
+    for worker in prange(len(tiles)):
+        tile, gap = tiles[worker], splat(gaps[worker], _TILE)
+        for block in range(first + worker * _BLOCK, last, len(tiles) * _BLOCK):
+            for column in range(0, min(block + _BLOCK, last), _TILE):
+                for row in range(block, min(block + _BLOCK, last), _TILE):
+                    top, left = min(row, n - _TILE), min(column, n - _TILE)
+                    transpose16(matrix, left * n + top, n, tile, 0, _TILE)
+                    for step in range(_TILE):
+                        lower = load(matrix, (top + step) * n + left, _TILE)
+                        gap = maximum(gap, absolute(lower - load(tile, step * _TILE, _TILE)))
+        gaps[worker] = largest(gap)
