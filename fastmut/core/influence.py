@@ -4,8 +4,7 @@ Most genes have few neighbours, and are eliminated as in a sparse Cholesky facto
 remains is inverted.
 """
 
-import hashlib
-from threading import Lock
+from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -24,31 +23,27 @@ _NEIGHBOURS = 11  # the gene itself is one of them
 _MOST_SPARSE_DEGREE = 400
 _PANEL = 128
 _ENTRIES_PER_CALL = 5 * 10**7
-_NETWORKS_KEPT = 8
-
-_graphs: dict[bytes, sparse.csr_array] = {}
-_graphs_lock = Lock()
 
 
 def regulariser_graph(adjacency: Matrix) -> sparse.csr_array:
     """G: each gene linked to the 10 others in its component that influence it most, ties by index.
 
     `adjacency` is genes x genes and symmetric. G is symmetric too, with 0 or 1 in float32 and no loops.
-    The last few networks' graphs are remembered.
+    Weights count relative to the largest, so their unit does not matter. The last few networks' graphs are remembered.
     """
     network = undirected_network("adjacency", adjacency)
-    key = hashlib.sha256(np.concatenate([network.indptr, network.indices, network.data]).data).digest()
-    with _graphs_lock:
-        if key not in _graphs:
-            _graphs[key] = link_by_influence(network)
-        if len(_graphs) > _NETWORKS_KEPT:
-            del _graphs[next(iter(_graphs))]
-        return _graphs[key].copy()
+    return _remembered(*(part.tobytes() for part in _parts(network))).copy()
+
+
+@lru_cache(maxsize=4)
+def _remembered(starts: bytes, neighbours: bytes, weights: bytes) -> sparse.csr_array:
+    parts = np.frombuffer(weights), np.frombuffer(neighbours, np.int64), np.frombuffer(starts, np.int64)
+    return link_by_influence(sparse.csr_array(parts, shape=(len(parts[2]) - 1,) * 2))
 
 
 def link_by_influence(network: sparse.csr_array, most_sparse_degree: int = _MOST_SPARSE_DEGREE) -> sparse.csr_array:
     """`regulariser_graph` for a checked network. Genes with more neighbours than the given degree form the core."""
-    genes = network.shape[0]
+    genes, network = network.shape[0], network / (network.data.max(initial=0) or 1)
     system = (sparse.diags_array(network.sum(axis=1) + _LEAK) - network).tocsr()
     order, pattern = _elimination(system, most_sparse_degree)
     outer = pattern.shape[0]

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from fastmut import memory
+from fastmut.concurrency import threads
 from fastmut.core.checks import Matrix, numbers, one_of, whole_number
 from fastmut.core.subspace import LeadingTriplets
 from fastmut.errors import ConvergenceError, InputError
@@ -21,6 +22,7 @@ _LEAST_GAIN = 0.2  # of log-likelihood, for each view
 _MOST_UPDATES = 100_000
 _MOST_NEWTON_STEPS = 200
 _LARGEST_VALUE = 1e12  # the squares of a whole view must add up within float32
+_WORTH_THREADS = 2**19
 _VALUES_AT_ONCE = 2**20
 _PATIENTS_AT_ONCE = 512
 
@@ -64,20 +66,22 @@ def low_rank(views: Sequence[Matrix], kinds: Sequence[str], rank: int = 2) -> Lo
         r, the number of coordinates.
     """
     tables = _checked_views(views, kinds)
-    patients = tables[0].shape[0] if all(table is not None for table in tables) else 0
-    if not patients:
+    if any(table is None for table in tables):
         raise InputError("every view is needed for fitting; mark a patient's missing values with NaN.")
+    patients = tables[0].shape[0]
     needed = sum(table.shape[1] * (5 if kind == "binary" else 8) for table, kind in zip(tables, kinds, strict=True))
     memory.require(needed * padded(patients, LANES), f"LRAcluster on {patients:,} patients", "use fewer features")
     offsets = [_offsets(table, kind) for table, kind in zip(tables, kinds, strict=True)]
     used = [np.flatnonzero(np.isfinite(offset)) for offset in offsets]
-    if whole_number("rank", rank, 1) > (most := min(patients, features := sum(map(len, used)))):
+    features = sum(map(len, used))
+    if whole_number("rank", rank, 1) > (most := min(patients, features)):
         raise InputError(
             f"rank can be at most {most} with {patients} patients and {features} usable features, got {rank}; "
             "lower it, or add data."
         )
     packed = [_pack(*parts) for parts in zip(tables, kinds, offsets, used, strict=True)]
-    singular, directions, scores, potential, updates = _ascend(packed, patients, rank)
+    with threads(1 if patients * features < _WORTH_THREADS else None):
+        singular, directions, scores, potential, updates = _ascend(packed, patients, rank)
     coordinates = scores[:, :patients].T.astype(np.float64)
     signs = np.where((coordinates**3).sum(axis=0) < 0, -1, 1)  # the longer tail points up
     loadings = [np.zeros((len(offset), rank)) for offset in offsets]

@@ -15,8 +15,8 @@ from fastmut.kernels.propagation import WIDTH
 from fastmut.progress import track
 
 _MOST_SWEEPS = 20_000
-_SINGLE_PRECISION_SWEEPS = 100
-_EDGE_VISITS_PER_CALL = 10**8  # by one worker: about 0.2 s
+_SWEEPS_PER_CALL = 50
+_EDGES_PER_CALL = 2 * 10**7  # for each worker: at a dozen sweeps, about 0.2 s
 
 
 def propagate(
@@ -35,8 +35,8 @@ def propagate(
     alpha
         The probability that the walk continues, from 0 to below 1. Raising it spreads the mutations further.
     tol
-        The error allowed in each entry, beyond float32's own rounding. For a patient whose seeds are all below 1, it
-        is relative to the largest.
+        Iteration stops once no entry changes by more than this, which leaves an error of about the same size, or by
+        more than float32 can resolve. For a patient whose seeds are all below 1, it is relative to the largest.
     normalization
         "random_walk" for A = D^-1 B, which keeps each patient's total, or "symmetric" for A = D^-1/2 B D^-1/2.
 
@@ -87,23 +87,18 @@ class RandomWalk:
         self.tol = number_between("tol", self.tol, 0)
         one_of("normalization", self.normalization, ("random_walk", "symmetric"))
         # Rounding errors grow as 1 / (1 - alpha).
-        self._dtype: type = np.float32 if self.alpha <= 0.85 and self.tol >= 1e-7 else np.float64
+        dtype = np.float32 if self.alpha <= 0.85 and self.tol >= 1e-7 else np.float64
         self._degrees, loops = self.network @ np.ones(self.network.shape[0]), self.network.diagonal()
         # A loop is solved for directly: it multiplies whatever else reaches its gene.
         self._echoes = 1 / (1 - self.alpha * loops / np.where(loops > 0, self._degrees, 1))
         self._edges = self.network - sparse.diags_array(loops) if loops.any() else self.network
-        self._walk = self._list_edges(self._dtype)
+        self._walk = self._list_edges(dtype)
 
     def spread(self, seeds: sparse.csr_array) -> Floats:
         """F for a checked, float32 F0."""
         profiles, unsettled = self._solve(seeds, self._walk)
-        if len(unsettled) and self._dtype is np.float32:
-            profiles[unsettled], unsettled = self._solve(seeds[unsettled], self._list_edges(np.float64))
         if len(unsettled):
-            raise ConvergenceError(
-                f"propagation with alpha={self.alpha!r} did not reach tol={self.tol:g} in {_MOST_SWEEPS:,} sweeps; "
-                "lower alpha or raise tol."
-            )
+            profiles[unsettled] = self._solve(seeds[unsettled], self._list_edges(np.float64))[0]
         return profiles
 
     def _list_edges(self, dtype: type) -> tuple[np.ndarray, ...]:
@@ -129,46 +124,40 @@ class RandomWalk:
     def _solve(self, seeds: sparse.csr_array, walk: tuple[np.ndarray, ...]) -> tuple[Floats, np.ndarray]:
         """The profiles, and the patients among them who have not converged."""
         (count, genes), dtype = seeds.shape, walk[-1].dtype
-        blocks = -(-count // WIDTH)
-        workers = min(thread_count(), blocks)
-        memory.require(
-            genes * (4 * count + 2 * workers * WIDTH * dtype.itemsize), f"propagating {count:,} patients' mutations"
-        )
-        starts, columns = _indices(seeds)
-        sizes = np.diff(starts)
-        scales = np.ones(blocks * WIDTH, np.float32)  # each patient is solved with a largest seed of 1
-        scales[np.flatnonzero(sizes)] = np.maximum.reduceat(seeds.data, starts[:-1][sizes > 0])
-        amounts = ((1 - self.alpha) * self._echoes[columns] * seeds.data / np.repeat(scales[:count], sizes)).astype(
-            dtype
-        )
-        # The error left after a step is that step times up to 1 / (1 - alpha).
+        workers = min(thread_count(), -(-count // WIDTH))
+        memory.require(genes * (4 * count + 16 * workers * WIDTH), f"propagating {count:,} patients' mutations")
         noise = 4 * np.finfo(dtype).eps
-        limits = np.maximum(self.tol * min(1, 3 * (1 - self.alpha)) / np.maximum(scales, 1, dtype=dtype), noise / 4)
-        # Young's optimal rate has alpha**2, for bipartite graphs. Gene networks, rich in triangles, want a little more.
-        rates = np.full(len(scales), 2 / (1 + np.sqrt(1 - self.alpha**1.6)), dtype)
+        scales, limits, rates = self._lanes(seeds, dtype)
         profiles = np.empty((count, genes), np.float32)
-        scratch = (
-            aligned((workers, genes, WIDTH), dtype),
-            aligned((workers, genes + 1, WIDTH), dtype),
-            np.empty((workers, genes), np.int64),
-            aligned((workers, 16, WIDTH)),
-        )
-        problem = walk, (starts, columns, amounts), (scales, limits, rates, profiles)
-        affordable = max(1, _EDGE_VISITS_PER_CALL // (self.network.nnz + 8 * genes))
-        if dtype == np.float32:
-            stride, sweeps, calls = workers * WIDTH * max(1, affordable // 12), _SINGLE_PRECISION_SWEEPS, 1
-        else:
-            stride, sweeps, calls = workers * WIDTH, 50, _MOST_SWEEPS // 50
+        restarts = (*_indices(seeds), seeds.data, (1 - self.alpha) * self._echoes)
+        problem = walk, restarts, (scales, np.maximum(limits, noise / 4), rates, profiles)
+        heat, sources = aligned((workers, genes, WIDTH), dtype), aligned((workers, genes + 1, WIDTH), dtype)
+        scratch = heat, sources, np.empty((workers, genes), np.int64), aligned((workers, 16, WIDTH))
+        # float32 settles within one call, so a call takes many blocks. float64 may need many calls for one.
+        blocks = max(1, _EDGES_PER_CALL // (self.network.nnz + 8 * genes)) if dtype == np.float32 else 1
+        calls, stride = 1 if dtype == np.float32 else _MOST_SWEEPS // _SWEEPS_PER_CALL, workers * blocks * WIDTH
         for first in track(range(0, count, stride), "Propagating mutations"):
             last = min(first + stride, count)
             for call in range(calls):
-                kernels.relax(*problem, first, last, sweeps, call > 0, noise, *scratch)
+                kernels.relax(*problem, first, last, _SWEEPS_PER_CALL, call > 0, noise, *scratch)
                 if not rates[first:last].any():
                     break
-            else:
-                if dtype == np.float64:
-                    break
+            if dtype == np.float64 and rates[first:last].any():
+                raise ConvergenceError(
+                    f"propagation with alpha={self.alpha!r} did not reach tol={self.tol:g} in {_MOST_SWEEPS:,} sweeps; "
+                    "lower alpha or raise tol."
+                )
         return profiles, np.flatnonzero(rates[:count])
+
+    def _lanes(self, seeds: sparse.csr_array, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each patient: the largest seed, which is solved as 1; the step to stop at; the rate of relaxation."""
+        seeded = np.flatnonzero(np.diff(seeds.indptr))
+        scales = np.ones(-(-seeds.shape[0] // WIDTH) * WIDTH, np.float32)
+        scales[seeded] = np.maximum.reduceat(seeds.data, seeds.indptr[seeded])
+        # The error left after a step grows as 1 / (1 - alpha).
+        limits = min(self.tol, 1) * min(1, 3 * (1 - self.alpha)) / np.maximum(scales, 1, dtype=dtype)
+        # Young's optimal rate has alpha**2, for bipartite graphs. Gene networks, rich in triangles, want a little more.
+        return scales, limits, np.full(len(scales), 2 / (1 + np.sqrt(1 - self.alpha**1.6)), dtype)
 
 
 def _indices(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:

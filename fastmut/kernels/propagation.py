@@ -84,9 +84,11 @@ def first_asymmetry(starts: np.ndarray, neighbours: np.ndarray, strengths: np.nd
 
 
 @serial(inline=True)
-def _sow(seeds: tuple, first: int, count: int, heat: np.ndarray, sources: np.ndarray, slots: np.ndarray) -> None:
+def _sow(
+    seeds: tuple, scales: np.ndarray, first: int, count: int, heat: np.ndarray, sources: np.ndarray, slots: np.ndarray
+) -> None:
     """Empty the block and set its restart terms. Genes without a seed share row 0 of `sources`, which saves cache."""
-    starts, genes, amounts = seeds
+    starts, genes, amounts, restarts = seeds
     nothing = splat(heat.dtype.type(0), WIDTH)
     for gene in range(len(slots)):
         slots[gene] = 0
@@ -101,7 +103,7 @@ def _sow(seeds: tuple, first: int, count: int, heat: np.ndarray, sources: np.nda
         store(sources, used * WIDTH, nothing)
     for lane in range(count):
         for seed in range(starts[first + lane], starts[first + lane + 1]):
-            sources[slots[genes[seed]], lane] = amounts[seed]
+            sources[slots[genes[seed]], lane] = restarts[genes[seed]] * amounts[seed] / scales[first + lane]
 
 
 @serial(inline=True)
@@ -158,7 +160,7 @@ def _relax_block(
     heat, sources, slots, tile = scratch
     count = min(WIDTH, len(out) - first)
     if not resume:
-        _sow(seeds, first, count, heat, sources, slots)
+        _sow(seeds, scales, first, count, heat, sources, slots)
     for _ in range(sweeps):
         worst = _sweep(walk, heat, sources, slots, rates[first:], noise)
         rate = where(worst > load(limits, first, WIDTH), load(rates, first, WIDTH), 0)

@@ -84,11 +84,12 @@ def test_constant_data_explains_nothing():
     assert not project(fit, [np.eye(5)]).any()
 
 
-def test_threads_and_sparsity_change_nothing_and_identical_patients_stay_identical():
-    views = [view[np.arange(701) % 650] for view in made_up(KINDS, 650, 150, 0.05)]
-    fit = low_rank(views, KINDS, 3)
+@pytest.mark.parametrize("rank", [2, 10])
+def test_threads_and_sparsity_change_nothing_and_identical_patients_stay_identical(rank):
+    views = [view[np.arange(701) % 650] for view in made_up(KINDS, 650, 260, 0.05)]
+    fit = low_rank(views, KINDS, rank)
     with threads(1), threadpool_limits(1):
-        assert np.array_equal(low_rank(list(map(sparse.csr_array, views)), KINDS, 3).coordinates, fit.coordinates)
+        assert np.array_equal(low_rank(list(map(sparse.csr_array, views)), KINDS, rank).coordinates, fit.coordinates)
     assert np.array_equal(fit.coordinates[650:], fit.coordinates[:51])
     placed = project(fit, views)
     np.testing.assert_allclose(placed, fit.coordinates, atol=2e-3 * np.abs(placed).max())

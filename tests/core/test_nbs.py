@@ -48,6 +48,10 @@ def test_regulariser_matches_pynbs_even_after_a_caller_changes_its_copy():
     assert np.array_equal(regulariser_graph(oracle_network()).toarray(), oracle_network("knn_edges").toarray())
 
 
+def test_the_unit_of_edge_weights_does_not_change_the_regulariser():
+    assert np.array_equal(regulariser_graph(oracle_network() * 1e12).toarray(), oracle_network("knn_edges").toarray())
+
+
 @pytest.mark.kernel
 @given(
     networks(sizes=(31, 32, 33, 530)),

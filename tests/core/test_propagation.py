@@ -89,6 +89,13 @@ def test_any_form_of_input_gives_the_same_and_is_left_alone(form):
     assert np.array_equal(sparse.csr_array(given_seeds).toarray(), seeds * 2)
 
 
+def test_patients_that_float32_leaves_unsettled_are_solved_again(monkeypatch):
+    monkeypatch.setattr("fastmut.core.propagation._SWEEPS_PER_CALL", 3)
+    seeds = oracle("mutations") * (np.arange(30) % 2)[:, None]
+    expected = oracle("propagated") * (np.arange(30) % 2)[:, None]
+    np.testing.assert_allclose(propagate(seeds, oracle_network()), expected, rtol=0, atol=1e-6)
+
+
 def test_no_convergence_is_an_error():
     with pytest.raises(ConvergenceError, match="lower alpha or raise tol"):
         propagate(np.eye(1, 50), path(50), alpha=1 - 1e-12)

@@ -21,6 +21,7 @@ def quantile_normalise(profiles):
 
 
 def regulariser_graph(adjacency):
+    adjacency = adjacency / (adjacency.max() or 1)
     influence = np.linalg.inv(np.diag(adjacency.sum(axis=1) + 0.01) - adjacency)
     links = np.zeros(influence.shape, bool)
     for gene, row in enumerate(influence):
