@@ -20,7 +20,7 @@ from fastmut.progress import track
 
 _LEAK = 0.01
 _NEIGHBOURS = 11  # the gene itself is one of them
-_MOST_SPARSE_DEGREE = 400
+_MOST_SPARSE_DEGREE = 320
 _PANEL = 128
 _ENTRIES_PER_CALL = 5 * 10**7
 

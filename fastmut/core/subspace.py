@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fastmut.core.eigen import _dense_leading
 from fastmut.errors import ConvergenceError
 from fastmut.kernels import lowrank as kernels
 from fastmut.kernels.lanes import aligned
@@ -12,6 +13,7 @@ _SPARE = 2  # triplets followed loosely, in case one overtakes those wanted
 _VECTOR_TOLERANCE, _VALUE_TOLERANCE, _SPARE_TOLERANCE = 1e-5, 1e-4, 3e-2
 _ROUNDING = 1e-6
 _MOST_PASSES = 1000
+_MOST_FOR_LAPACK = 32  # beyond this it works in blocks, whose rounding depends on the number of BLAS threads
 
 
 class LeadingTriplets:
@@ -41,9 +43,8 @@ class LeadingTriplets:
             inner_products(
                 self._images, projected
             )  # Y v carries the rounding of s_1, where Y'Y v has that of its square
-            values, mixes = np.linalg.eigh(projected)
-            values, mixes = np.maximum(values[::-1], 0), mixes.T[::-1]
-            squares, leading = values[: self._followed], mixes[: self._followed]
+            values, mixes = _leading(projected, min(2 * self._followed, size))
+            squares, leading = np.maximum(values[: self._followed], 0), mixes[: self._followed]
             vectors, products = _mix(leading, self._basis), _mix(leading, self._products)
             residuals = products - _mix(_overlaps(products, self._basis[:size]), self._basis)
             allowed = self._tolerances * squares + _ROUNDING * np.sqrt(squares[0] * squares) + _ROUNDING**2 * squares[0]
@@ -78,6 +79,14 @@ class LeadingTriplets:
             self._products[size:grown] = sums[:, :count].sum(axis=0, dtype=np.float64)
             self._images[size:grown] = images[:, :count].swapaxes(0, 1).reshape(count, -1)
         return grown
+
+
+def _leading(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """At least `count` of the largest eigenvalues, descending, and their vectors as rows."""
+    if len(matrix) > _MOST_FOR_LAPACK:
+        return _dense_leading(matrix, count)
+    values, vectors = np.linalg.eigh(matrix)
+    return values[::-1], vectors.T[::-1]
 
 
 def _overlaps(rows: np.ndarray, others: np.ndarray) -> np.ndarray:

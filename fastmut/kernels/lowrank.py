@@ -7,6 +7,7 @@ the offset b already taken off (from log(x + 1), for counts). Values at or below
 import numpy as np
 from numba import prange
 
+from fastmut.kernels.eigen import _dot, _subtract
 from fastmut.kernels.jit import parallel, serial
 from fastmut.kernels.lanes import (
     absolute,
@@ -113,7 +114,7 @@ def multiply(tiles: np.ndarray, basis: np.ndarray, room: np.ndarray, images: np.
         _multiply_slab(tiles, first, last, basis, room[slab], images, sums[slab])
 
 
-@serial(reorder=True)
+@serial()
 def extend(basis: np.ndarray, size: int, candidates: np.ndarray) -> int:
     """Add to the first `size` orthonormal rows of `basis` what is new in each candidate. Returns the new size.
 
@@ -123,23 +124,13 @@ def extend(basis: np.ndarray, size: int, candidates: np.ndarray) -> int:
         before = _dot(candidate, candidate)
         for _ in range(2):
             for row in range(size):
-                overlap = _dot(basis[row], candidate)
-                for at in range(len(candidate)):
-                    candidate[at] -= overlap * basis[row, at]
+                _subtract(candidate, _dot(basis[row], candidate), basis[row])
         after = _dot(candidate, candidate)
         if after > _INDEPENDENT**2 * before and size < len(basis):
             for at in range(len(candidate)):
                 basis[size, at] = np.float32(candidate[at] / np.sqrt(after))
             size += 1
     return size
-
-
-@serial(reorder=True, inline=True)
-def _dot(first: np.ndarray, second: np.ndarray) -> float:
-    product = 0.0
-    for at in range(len(first)):
-        product += first[at] * second[at]
-    return product
 
 
 @serial()

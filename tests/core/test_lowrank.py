@@ -62,8 +62,10 @@ def test_matches_the_r_package(name, count):
     assert_same_up_to_sign(fits[1].coordinates, np.loadtxt(folder / f"coordinates_{name}_r2.tsv"), 1e-5)
 
 
-@pytest.mark.parametrize(("patients", "features", "rank"), [(2, 1, 1), (2, 9, 2), (40, 2, 2), (40, 3, 2)])
-def test_a_rank_as_large_as_the_data_allows(patients, features, rank):
+@pytest.mark.parametrize(
+    ("patients", "features", "rank"), [(2, 1, 1), (2, 9, 2), (40, 2, 2), (40, 3, 2), (60, 200, 10), (50, 45, 45)]
+)
+def test_ranks_up_to_the_largest_that_the_data_allows(patients, features, rank):
     views = made_up(["gaussian"], patients, features)
     expected = reference.low_rank(views, ["gaussian"], rank)[0]
     assert_same_up_to_sign(low_rank(views, ["gaussian"], rank).coordinates, expected, 1e-4)
