@@ -19,7 +19,7 @@ def render_page(template: str, **context: Any) -> str:
 def page_files(template: str, figures: dict[str, str], **context: Any) -> dict[str, str | bytes]:
     """report.html, and figures/NAME.svg for each of `figures`, which the template gets under that name."""
     page = render_page(template, figures=figures, **context)
-    return {"report.html": page} | {f"figures/{name}.svg": svg for name, svg in figures.items()}
+    return {"report.html": page, **{f"figures/{name}.svg": svg for name, svg in figures.items()}}
 
 
 @cache

@@ -1,5 +1,7 @@
 """The findings in a few plain sentences, for the top of the page and for the terminal."""
 
+from typing import Any
+
 import pandas as pd
 
 from fastmut.analysis.findings import Findings
@@ -23,11 +25,11 @@ _MUCH_BURDEN = 0.3
 
 def headline(findings: Findings) -> list[str]:
     """What was found, and what was not."""
-    parts = (_subtypes, _structure, _survival, _baseline, _associations, _stability, _burden, _placed, _nothing)
+    parts = (_subtypes, _placed, _structure, _survival, _baseline, _associations, _nothing, _stability, _burden)
     return [sentence for part in parts if (sentence := part(findings))]
 
 
-def subtype_names(findings: Findings) -> dict:
+def subtype_names(findings: Findings) -> dict[Any, str]:
     """Each subtype's short name, which may be empty."""
     names = findings.subtypes.get("name", {} if findings.markers is None else findings.markers.names)
     return {subtype: "" if pd.isna(name := names.get(subtype)) else name for subtype in findings.subtypes.index}
@@ -69,27 +71,29 @@ def _survival(findings: Findings) -> str:
     within = f", stratified by {survival.strata}" if survival.strata else ""
     return (
         f"Survival {verdict} between the subtypes (permutation log-rank {p}{within}; "
-        f"{count(survival.events, 'event')} in {count(survival.n, 'patient')}).{_worse(survival)}"
+        f"{count(survival.events, 'event')} in {count(survival.n, 'patient')}).{_contrast(survival)}"
     )
 
 
-def _worse(survival: Survival) -> str:
+def _contrast(survival: Survival) -> str:
     best = survival.best
     if best is None or not best.p_value < SIGNIFICANT:
         return ""
-    who = f"Subtype {best.subtypes[0]} does" if len(best.subtypes) == 1 else f"Subtypes {listing(best.subtypes, 4)} do"
-    rest = f"subtype {best.against[0]}" if len(best.against) == 1 else f"subtypes {listing(best.against, 4)}"
+    # Name the side with fewer subtypes.
+    is_worse = len(best.subtypes) <= len(best.against)
+    side, ratio = (best.subtypes, best.hazard_ratio) if is_worse else (best.against, 1 / best.hazard_ratio)
+    who = f"Subtype {side[0]} does" if len(side) == 1 else f"Subtypes {listing(side)} do"
     details = [state_p(best.p_value, best.at_floor)]
     if best.n_tried > 1:
         details[0] += f", corrected for being the best of {best.n_tried:,} contrasts"
-    if pd.notna(best.hazard_ratio):
-        details.insert(0, f"hazard ratio {number(best.hazard_ratio)}")
-    return f" {who} worse than {rest} ({'; '.join(details)})."
+    if pd.notna(ratio):
+        details.insert(0, f"hazard ratio {number(ratio)}")
+    return f" {who} {'worse' if is_worse else 'better'} than the rest ({'; '.join(details)})."
 
 
 def _baseline(findings: Findings) -> str:
     baseline, survival = findings.baseline or {}, findings.evidence.survival
-    if survival is None or findings.method == "2gene" or pd.isna(p := baseline.get("logrank_p")):
+    if survival is None or findings.method == "2gene" or (p := baseline.get("logrank_p")) is None:
         return ""
     stated = state_p(p, baseline.get("at_floor", False))
     remark = ", so the subtypes do no better" if p < SIGNIFICANT and p < survival.test.p_value else ""
@@ -133,13 +137,13 @@ def _burden(findings: Findings) -> str:
 def _placed(findings: Findings) -> str:
     if "fitted" not in findings.patients or not (placed := (~findings.patients["fitted"]).sum()):
         return ""
-    were, are = ("was", "is") if placed == 1 else ("were", "are")
-    return f"{count(placed, 'patient')} {were} placed in a subtype after the fit, and {are} left out of the tests."
+    fitted = count(len(findings.patients) - placed)
+    return f"Of these, {fitted} were clustered and are in the tests; {count(placed)} got a subtype after the fit."
 
 
 def _nothing(findings: Findings) -> str:
     if (survival := findings.evidence.survival) is None or len(_associated(findings)):
         return ""
-    if survival.test.p_value < SIGNIFICANT or _worse(survival):
+    if survival.test.p_value < SIGNIFICANT or _contrast(survival):
         return ""
-    return "Nothing is significant: these data give no evidence that the subtypes matter clinically."
+    return "Nothing is significant clinically: these data give no evidence that the subtypes matter to patients."

@@ -10,7 +10,7 @@ from fastmut.analysis.findings import Findings
 from fastmut.analysis.statistics import SIGNIFICANT, state_p
 from fastmut.analysis.survival import Survival
 from fastmut.report import tables
-from fastmut.report.figures.grids import MOST_COLUMNS, oncoprint, similarity_map
+from fastmut.report.figures.grids import MOST_COLUMNS, oncoprint, oncoprint_height, similarity_map
 from fastmut.report.figures.quality import mutation_counts, over_k, patient_profile
 from fastmut.report.figures.survival import forest, kaplan_meier
 from fastmut.report.page import page_files
@@ -65,10 +65,10 @@ def render(findings: Findings) -> dict[str, str | bytes]:
 def _oncoprint(findings: Findings, labels: pd.Series, genes: list[str], colours: dict[Any, str]) -> Figures:
     if (cohort := findings.cohort) is None or not genes:
         return
-    rows = np.flatnonzero(cohort.sequenced & cohort.patients.isin(labels.index))
+    rows = np.flatnonzero(cohort.sequenced & (labels.index.get_indexer(cohort.patients) >= 0))
     mutated = cohort.mutations[:, cohort.genes.get_indexer(genes)][rows].toarray()
     tracks = _tracks(findings)
-    height = 0.18 * (1.5 + len(genes) + 2 * tracks.shape[1])
+    height = oncoprint_height(len(genes), tracks)
     mutations = pd.DataFrame(mutated, cohort.patients[rows], genes)
     yield "oncoprint", to_svg(oncoprint, mutations, labels, colours, tracks, size=(7.8, height))
 
@@ -78,15 +78,11 @@ def _tracks(findings: Findings) -> pd.DataFrame:
     clinical, associations = findings.cohort and findings.cohort.clinical, findings.evidence.associations
     if not clinical or associations is None:
         return pd.DataFrame()
-    kinds = associations.table.loc[associations.table.index.isin(clinical.table.columns), "kind"][:_MOST_TRACKS]
-    return pd.DataFrame(
-        {
-            column: pd.to_numeric(clinical.table[column], errors="coerce").astype(float)
-            if kind == "numeric"
-            else clinical.table[column].astype(object)
-            for column, kind in kinds.items()
-        }
-    )
+    table = clinical.table
+    if associations.strata and associations.strata not in table:
+        table = table.assign(**{associations.strata: clinical.strata})
+    kinds = associations.table["kind"].head(_MOST_TRACKS)
+    return table[kinds.index].astype({column: float if kind == "numeric" else object for column, kind in kinds.items()})
 
 
 def _survival_figures(survival: Survival, captions: dict[Any, str], colours: dict[Any, str]) -> Figures:

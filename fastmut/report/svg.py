@@ -29,7 +29,7 @@ def to_svg(figure: Callable[..., Any], *args: Any, size: tuple[float, float] = (
     """
     width, height = 72 * size[0], 72 * size[1]
     full_width, full_height = width + 2 * _MARGIN, height + 2 * _MARGIN
-    canvas = Figure((full_width / 72, full_height / 72), dpi=72, frameon=False, layout="none")
+    canvas = Figure((full_width / 72, full_height / 72), dpi=72, frameon=False, layout="none")  # type: ignore[arg-type]
     axes = canvas.add_axes((_MARGIN / full_width, _MARGIN / full_height, width / full_width, height / full_height))
     figure(axes, *args, **options)
     output = io.StringIO()
@@ -94,7 +94,7 @@ class _Renderer(RendererSVG):
         if transform is None:
             return super().draw_image(gc, x, y, im)
         png = io.BytesIO()
-        imsave(png, im, format="png", origin="upper", dpi=72, metadata={"Software": None})
+        imsave(png, im, format="png", origin="upper", dpi=72, metadata={"Software": "fastmut"})
         rows, columns = im.shape[:2]
         (left, top), (right, bottom) = transform.transform([(0, 0), (1, 1)])
         scales = f"{(right - left) / columns:.5f} 0 0 {(top - bottom) / rows:.5f}"

@@ -91,7 +91,8 @@ def cross_tables(associations: Associations | None) -> list[dict[str, Any]]:
     for column, test in associations.table.head(_CROSS_TABLES).to_dict("index").items():
         cells = associations.details[column]
         if test["kind"] == "categorical" and cells.shape[1] > _CATEGORIES:
-            kept = cells.columns.isin(cells.sum().nlargest(_CATEGORIES - 1).index)
+            peaks = cells.div(cells.sum(axis=1), axis=0).max()  # keeps a category that fills one small subtype
+            kept = cells.columns.isin(peaks.nlargest(_CATEGORIES - 1).index)
             others = cells.loc[:, ~kept].sum(axis=1).rename(f"{(~kept).sum()} others")
             cells = pd.concat([cells.loc[:, kept], others], axis=1)
         rows = dict(zip(cells.index, cells.to_numpy(float).tolist(), strict=True))

@@ -23,6 +23,7 @@ from fastmut.report.words import listing, number, percent
 from tests.report.examples import GENES, findings_of, planted
 
 pytestmark = pytest.mark.filterwarnings("error")
+SWEPT = ["explained", "silhouette", "stability", "eigengap"]
 AWKWARD = '<script>$a_{$ & "b"'
 
 
@@ -43,7 +44,7 @@ def full():
     patients = labels.to_frame().assign(
         silhouette=rng.uniform(-0.1, 0.6, 120), confidence=rng.random(120), fitted=np.arange(120) < 110
     )
-    measures = ["explained", "null_explained", "eigengap", "silhouette", "null_silhouette", "stability"]
+    measures = [*SWEPT, "null_explained", "null_silhouette"]
     return findings_of(
         labels[:110],
         cohort,
@@ -61,7 +62,7 @@ def test_the_page_holds_every_figure_and_needs_nothing_else(full):
     files = render(full)
     page = files.pop("report.html")
     names = "oncoprint kaplan_meier hazard_ratios similarity silhouette confidence mutation_counts"
-    names += " k_explained k_silhouette k_stability k_eigengap"
+    names += "".join(f" k_{name}" for name in SWEPT)
     assert set(files) == {f"figures/{name}.svg" for name in names.split()}
     for svg in files.values():
         assert svg in page
@@ -77,21 +78,26 @@ def test_the_page_gives_the_findings_and_their_limits(full):
     assert all(" ".join(sentence.split()) in text for sentence in headline(full))
     for part in (
         "no more structure than chance (P = 0.40)",
-        "Subtype 1 does worse than subtypes 2 and 3",
+        "Subtype 1 does worse than the rest (hazard ratio",
         "splitting by TP53 and KRAS mutations gives P = 0.25.",
         "subtype 3 is unstable",
-        "10 patients were placed in a subtype after the fit",
+        "110 were clustered and are in the tests; 10 got a subtype after the fit",
         "these P values are descriptive",
         "not sequenced 5,000 N0, N1",
     ):
         assert part in text
     assert "N4999" not in text
+    assert not re.search(r"[a-z]\.[A-Z][a-z]", text)
 
 
 def test_the_headline_says_when_nothing_is_significant():
     assert "Nothing is significant" in said(findings_of(*planted(hazard=1)))
     assert "does not differ significantly" in said(findings_of(*planted(hazard=1)))
     assert "Nothing is significant" not in said(findings_of(*planted(hazard=4)))
+
+
+def test_the_headline_names_the_subtype_that_stands_apart():
+    assert "Subtype 1 does better than the rest (hazard ratio 0." in said(findings_of(*planted(hazard=0.25)))
 
 
 def test_an_association_is_named_and_tabulated():
@@ -167,6 +173,16 @@ def test_each_method_is_described_with_its_parameters_and_sources(method):
     text = text_of(render(result.findings)).split("adapt it for a paper")[1]
     assert [part for part in CITED[method] if part not in text] == []
     assert "log-rank" not in text
+
+
+def test_a_cohort_without_structure_or_without_mutations_has_a_page():
+    cohort = planted(40, (1,), views=True)[1]
+    cohort = replace(cohort, genes=cohort.genes[:0], mutations=cohort.mutations[:, :0], sequenced=~cohort.sequenced)
+    cohort.views["mrna"].data[:] = np.random.default_rng(1).normal(size=(40, len(GENES)))
+    files = render(find_subtypes(cohort, "snf", n_clusters="auto").findings)
+    assert set(files) == {"report.html", *(f"figures/k_{name}.svg" for name in SWEPT)}
+    assert "All 40 patients are in one group" in text_of(files)
+    assert "no more structure than chance" in text_of(files)
 
 
 def test_an_embedded_source_is_not_cited_when_another_was_used():

@@ -9,13 +9,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from fastmut.report.figures.style import beside, plain_axes, shorten, swatch, text_width, write
+from fastmut.report.figures.style import beside, label_blocks, plain_axes, shorten, swatch, text_width, write
 from fastmut.report.palette import CATEGORIES, INK, MUTED, PAPER, RULE, SEQUENTIAL, blend
 from fastmut.report.words import measure, percent
 
 MOST_COLUMNS = 1200
 _MOST_CELLS = 480
 _ROW_PIXELS = 9
+_LEGEND_SIZE, _LEGEND_WIDTH = 7.5, 590
 _WHITE = "#ffffff"
 Legend = list[tuple[str, str]]
 
@@ -45,8 +46,13 @@ def oncoprint(
     for name, values in () if tracks is None else tracks.reindex(mutations.index[shown]).items():
         cells, legend = _track(values)
         write(axes, 0, len(rows) + 0.95, shorten(name, 22), ha="right", transform=left)
-        _legend(axes, len(rows) + 1.95, legend)
-        rows += [cells, blank]
+        rows.append(cells)
+        for line in _flowed(legend):
+            for x, text, colour in line:
+                swatch(axes, 0, len(rows) + 0.9, colour, beside(axes, y="data", right=x))
+                place = beside(axes, y="data", right=x + 7)
+                write(axes, 0, len(rows) + 0.9, text, fontsize=_LEGEND_SIZE, color=MUTED, transform=place)
+            rows.append(blank)
     image = np.repeat(np.array(rows), _ROW_PIXELS, axis=0)
     image[_ROW_PIXELS - 1 :: _ROW_PIXELS] = 255
     image = np.insert(image, [(1 + mutated.shape[1]) * _ROW_PIXELS] * (_ROW_PIXELS // 2), 255, axis=0)
@@ -56,6 +62,11 @@ def oncoprint(
     _show(axes, np.insert(image, gaps, 255, axis=1), len(image) / _ROW_PIXELS)
     _name_blocks(axes, np.insert(codes, gaps, -1), colours)
     return axes
+
+
+def oncoprint_height(n_genes: int, tracks: pd.DataFrame) -> float:
+    """The inches that give each row of an oncoprint room for its label."""
+    return 0.18 * (1.5 + n_genes + sum(1 + len(_flowed(_track(values)[1])) for _, values in tracks.items()))
 
 
 def similarity_map(axes: Axes, similarity: pd.DataFrame, labels: pd.Series, colours: Mapping[Any, str]) -> Axes:
@@ -134,13 +145,18 @@ def _track(values: pd.Series) -> tuple[NDArray[np.uint8], Legend]:
     return _rgb(*(colour for _, colour in legend), _WHITE)[codes], legend
 
 
-def _legend(axes: Axes, y: float, legend: Legend) -> None:
-    x = 3.0
-    for text, colour in legend:
-        text = shorten(text, 96 // len(legend))
-        swatch(axes, 0, y, colour, beside(axes, y="data", right=x))
-        write(axes, 0, y, text, fontsize=7.5, color=MUTED, transform=beside(axes, y="data", right=x + 7))
-        x += text_width(text, 7.5) + 20
+def _flowed(legend: Legend) -> list[list[tuple[float, str, str]]]:
+    """The legend's lines, with each entry's place in points."""
+    lines: list[list[tuple[float, str, str]]] = [[]]
+    x = 0.0
+    for label, colour in legend:
+        width = text_width(text := shorten(label, 44), _LEGEND_SIZE) + 20
+        if x + width > _LEGEND_WIDTH:
+            lines.append([])
+            x = 0
+        lines[-1].append((x + 3, text, colour))
+        x += width
+    return lines
 
 
 def _show(axes: Axes, image: NDArray[np.uint8], height: float) -> None:
@@ -149,16 +165,5 @@ def _show(axes: Axes, image: NDArray[np.uint8], height: float) -> None:
 
 
 def _name_blocks(axes: Axes, codes: NDArray, colours: Mapping[Any, str]) -> None:
-    """Label each subtype's run of columns. All labels are slanted if any would run into its neighbour."""
-    names = [shorten(subtype, 20) for subtype in colours]
-    present = np.unique(codes[codes >= 0])
-    centres = np.array([np.flatnonzero(codes == code).mean() + 0.5 for code in present])
-    widths = np.array([text_width(names[code]) for code in present])
-    points = centres * axes.bbox.width * 72 / axes.figure.dpi / len(codes)
-    crowded = widths.max() > 12 and (np.diff(points) < (widths[1:] + widths[:-1]) / 2).any()
-    style = {"rotation": 60, "rotation_mode": "anchor"} if crowded else {"ha": "center"}
-    last = -np.inf
-    for code, centre, point in zip(present, centres, points, strict=True):
-        if point - last >= (9 if widths.max() > 6 else 5):
-            write(axes, centre, 1, names[code], weight="bold", transform=beside(axes, "data", up=7), **style)
-            last = point
+    blocks = {subtype: np.flatnonzero(codes == code) for code, subtype in enumerate(colours)}
+    label_blocks(axes, {subtype: (block.mean() + 0.5) / len(codes) for subtype, block in blocks.items() if len(block)})

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from fastmut.analysis.statistics import SIGNIFICANT
-from fastmut.report.figures.style import beside, plain_axes, round_values, set_ticks, shorten, write
+from fastmut.report.figures.style import beside, label_blocks, plain_axes, round_values, set_ticks, shorten, write
 from fastmut.report.palette import INK, MUTED, RULE
 from fastmut.report.words import number
 
@@ -20,17 +20,19 @@ def patient_profile(axes: Axes, values: pd.Series, labels: pd.Series, colours: M
     values = values.dropna()
     groups = dict(iter(values.groupby(labels.reindex(values.index), observed=True)))
     gap, start = 0.012 * len(values), 0.0
+    centres = {}
     for subtype in (subtype for subtype in colours if subtype in groups):
         ordered = np.sort(groups[subtype].to_numpy(float))[::-1]
         steps = ordered[np.linspace(0, len(ordered) - 1, min(len(ordered), _MOST_STEPS)).astype(np.intp)]
         edges = np.linspace(start, start + len(ordered), len(steps) + 1)
         axes.fill(edges.repeat(2), np.r_[0, steps.repeat(2), 0], color=colours[subtype], linewidth=0)
-        write(axes, edges.mean(), 0, shorten(subtype, 8), ha="center", transform=beside(axes, "data", up=-9))
+        centres[subtype] = edges.mean()
         start = edges[-1] + gap
     axes.plot([-gap, start], [values.mean()] * 2, "--", color=INK, linewidth=0.8)
     low, high = min(0, np.floor(10 * values.min()) / 10), max(0.1, np.ceil(10 * values.max()) / 10)
     plain_axes(axes, ylabel=title, spines=["left"])
-    write(axes, 0.5, 0, "Patients, by subtype", ha="center", transform=beside(axes, up=-23))
+    write(axes, 0.5, 0, "Patients, by subtype", ha="center", transform=beside(axes, up=-10))
+    label_blocks(axes, {subtype: (centre + gap) / (start + gap) for subtype, centre in centres.items()})
     axes.set(xlim=(-gap, start), ylim=(low, high))
     set_ticks(axes.yaxis, round_values(low, high, 5))
     return axes
@@ -61,7 +63,7 @@ def over_k(
     everything = pd.concat([values, chance]).astype(float)
     low, high = min(0.0, everything.min()), max(1e-6, everything.max())
     low, high = 1.08 * low, high + 0.08 * (high - low)
-    if chosen in values.index:
+    if chosen is not None and chosen in values.index:
         axes.plot([chosen, chosen], [low, high], color=RULE, linewidth=5, solid_capstyle="butt")
     if chance is not None:
         axes.plot(chance.index, chance.to_numpy(float), "--", color=MUTED, linewidth=1)

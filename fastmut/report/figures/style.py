@@ -1,6 +1,6 @@
 """What the figures share: plain axes, and text that is never read as mathematics."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,8 @@ def shorten(label: object, length: int = 28) -> str:
 
 def write(axes: Axes, x: float, y: float, text: str, **options: Any) -> Text:
     """Add one line of text, which may lie outside the axes."""
-    return axes.text(x, y, text, **(TEXT | {"va": "center_baseline"} | options))
+    style: dict[str, Any] = {**TEXT, "va": "center_baseline", **options}
+    return axes.text(x, y, text, **style)
 
 
 def beside(axes: Axes, x: str = "axes", y: str = "axes", *, right: float = 0, up: float = 0) -> Transform:
@@ -77,3 +78,18 @@ def round_values(low: float, high: float, most: int = 6) -> list[float]:
 def swatch(axes: Axes, x: float, y: float, colour: str, transform: Transform) -> Text:
     """A small square of colour, as in a legend."""
     return write(axes, x, y, "\N{BLACK SQUARE}", color=colour, ha="center", transform=transform, fontsize=10)
+
+
+def label_blocks(axes: Axes, centres: Mapping[Any, float]) -> None:
+    """Put labels above the axes, at these shares of its width. Crowded ones are slanted, and then thinned."""
+    names = [shorten(label, 20) for label in centres]
+    points = np.array(list(centres.values())) * axes.bbox.width * 72 / axes.figure.dpi
+    widths = np.array([text_width(name) for name in names])
+    slanted = widths.max() > 12 and (np.diff(points) < (widths[1:] + widths[:-1]) / 2 + 2).any()
+    style = {"rotation": 60, "rotation_mode": "anchor"} if slanted else {"ha": "center"}
+    reached = -np.inf
+    for name, centre, point, width in zip(names, centres.values(), points, widths, strict=True):
+        half = (FONT_SIZE if slanted else width) / 2
+        if point - half > reached:
+            write(axes, centre, 1, name, weight="bold", transform=beside(axes, up=7), **style)
+            reached = point + half + 1

@@ -45,7 +45,7 @@ def kaplan_meier(
     for row, (group, curve) in enumerate(curves.items(), start=1):
         _curve(axes, curve, colours[group], end)
         drop = -40 - LINE_HEIGHT * row
-        name = shorten((names or {}).get(group, group))
+        name = shorten((names or {}).get(group, group), 38)
         write(axes, 0, 0, name, ha="right", transform=beside(axes, right=-34, up=drop))
         swatch(axes, 0, 0, colours[group], beside(axes, right=-26, up=drop))
         at_risk = np.append(curve["at_risk"], 0)[np.searchsorted(curve["time"], ticks)]
