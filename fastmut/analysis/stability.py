@@ -15,7 +15,8 @@ from fastmut.models.space import Rows, Runs, Space
 from fastmut.progress import track
 
 _SHARE = 0.8
-_FEWEST_APPEARANCES, _MOST_APPEARANCES = 10, 40
+_FEWEST_APPEARANCES, _MOST_APPEARANCES = 5, 40
+_SECONDS = 1.0  # the time to spend, where that is more than the fit's own
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +81,7 @@ def draw_subsamples(n_patients: int, budget: float, least_size: int, seed: int) 
 
 
 def _recluster_subsamples(space: Space, counts: list[int], seed: int, n_jobs: int | None) -> dict[int, Runs]:
-    budget = max(0.6, space.pairs_per_second / len(space) ** 2)
+    budget = max(0.75, _SECONDS / space.estimated_seconds())
     subsamples = draw_subsamples(len(space), budget, max(2, *counts), seed)
     done = run_tasks(partial(_recluster, space, counts), batches(subsamples, n_jobs), "Stability", n_jobs)
     runs = {count: np.full((len(subsamples), len(space)), -1, np.int8) for count in counts}

@@ -104,7 +104,7 @@ class SubtypeModel(ClusterMixin, BaseEstimator, ABC):
         return self.assign(X)["label"].to_numpy(copy=True)
 
     def assign(self, X: Any) -> pd.DataFrame:
-        """`predict`, as a table by patient: `label`, `confidence` (0 to 1) and `resembles_nothing`."""
+        """`predict`, as a table by patient: `label`, `confidence` (0 to 1), `resembles_nothing` and `unlike_in`."""
         check_is_fitted(self, "labels_")
         new = training.keep_genes(training.as_cohort(X, continuous=self.takes_views), self.training_.panel)
         names = self._view_names(self.training_)

@@ -15,7 +15,8 @@ from fastmut.core.distances import pairwise_distances
 from fastmut.core.ward import Tree, ward_tree
 from fastmut.knowledge.drivers import core_pathways, load_drivers
 from fastmut.models.base import Knowledge, MaxPatients, Seed, SubtypeModel
-from fastmut.models.space import EuclideanSpace, Lookup, Rows, Space
+from fastmut.models.lookup import Lookup
+from fastmut.models.space import EuclideanSpace, Rows, Space
 from fastmut.models.training import MUTATIONS
 
 
@@ -40,7 +41,7 @@ class _StatusSpace(EuclideanSpace):
         return {count: self.tree.cut(count) for count in counts}
 
     def lookups(self) -> Iterator[tuple[str, Lookup]]:
-        yield MUTATIONS, Lookup.by_features(self.points, lambda new: _status(new, self.pathways))
+        yield MUTATIONS, Lookup(self.points, lambda new: _status(new, self.pathways))
 
 
 class CCPW(SubtypeModel):

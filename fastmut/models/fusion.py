@@ -19,8 +19,9 @@ from fastmut.errors import InputError
 from fastmut.models import encodings
 from fastmut.models.base import SubtypeModel
 from fastmut.models.encodings import Encoded
+from fastmut.models.lookup import DistanceLookup, Lookup
 from fastmut.models.silhouette import silhouette_of_similarity
-from fastmut.models.space import Lookup, Rows, Space
+from fastmut.models.space import Rows, Space
 from fastmut.models.training import MUTATIONS, keep_genes
 
 _KEEP_DISTANCES_UP_TO = 3000  # patients; their resamples then need no features
@@ -39,8 +40,6 @@ class _FusedSpace(Space):
     iterations: int
     rule: str
 
-    pairs_per_second = 8e6
-
     def __len__(self) -> int:
         return self.size
 
@@ -54,6 +53,10 @@ class _FusedSpace(Space):
             size=len(rows),
             n_neighbors=min(self.n_neighbors, len(rows) - 1),
         )
+
+    def estimated_seconds(self) -> float:
+        width = sum(features.shape[1] for name, (features, _) in self.encoded.items() if name not in self.distances)
+        return self.size**2 * (1e-9 * (self.iterations + 2) * len(self.names) + 5e-12 * width)
 
     @cached_property
     def fused(self) -> Floats:
@@ -78,7 +81,7 @@ class _FusedSpace(Space):
             features, encode = self.encoded[name]
             yield (
                 name,
-                (Lookup.by_distances if features is self.distances.get(name) else Lookup.by_features)(features, encode),
+                (DistanceLookup if features is self.distances.get(name) else Lookup)(features, encode),
             )
 
 
@@ -115,7 +118,8 @@ class FusionModel(SubtypeModel):
                 f"{self.n_neighbors} neighbours need at least {self.n_neighbors + 1} patients with every view, "
                 f"got {len(cohort)}; lower --neighbours (in Python, n_neighbors)."
             )
-        encoded, distances = {}, {}
+        encoded: dict[str, Encoded] = {}
+        distances: dict[str, Floats] = {}
         for name in self._view_names(cohort):
             kind = "discrete" if name == MUTATIONS else cohort.views[name].kind
             if kind == "squared_distances":

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
 
 from fastmut.cohort import Cohort
@@ -17,30 +16,33 @@ from fastmut.errors import InputError
 from fastmut.models import encodings
 from fastmut.models.base import MaxPatients, Seed, SubtypeModel
 from fastmut.models.encodings import Encoded
-from fastmut.models.space import EuclideanSpace, Lookup, Rows, Space
-from fastmut.models.training import MUTATIONS, has_view
+from fastmut.models.lookup import Lookup
+from fastmut.models.space import EuclideanSpace, Rows, Space
+from fastmut.models.training import MUTATIONS
 
-_ANY_VIEW = "any view"
 _STARTS = 20
+_SLOW_FIT = 0.25  # seconds
 
 
 @dataclass(eq=False)
 class _LatentSpace(EuclideanSpace):
     encoded: dict[str, Encoded]
-    kinds: list[str]
-    size: int
-    rank: int
+    fit: LowRank
     seed: int
 
-    def __len__(self) -> int:
-        return self.size
-
     def subset(self, rows: Rows) -> Space:
-        return replace(self, encoded={name: (x[rows], f) for name, (x, f) in self.encoded.items()}, size=len(rows))
+        """Where fitting again is slow, a subset keeps the whole's axes, which so many patients have pinned down."""
+        if self._seconds_to_fit() > _SLOW_FIT:
+            return replace(self, encoded={}, fit=replace(self.fit, coordinates=self.points[rows]))
+        encoded = {name: (features[rows], encode) for name, (features, encode) in self.encoded.items()}
+        return _fitted(encoded, self.fit.kinds, self.points.shape[1], self.seed)
 
-    @cached_property
-    def fit(self) -> LowRank:
-        return low_rank([features for features, _ in self.encoded.values()], self.kinds, self.rank)
+    def _seconds_to_fit(self) -> float:
+        return 8e-9 * (len(self) + 600) * sum(features.shape[1] for features, _ in self.encoded.values())
+
+    def estimated_seconds(self) -> float:
+        k_means = 0.02 + 1e-5 * len(self)
+        return min(_SLOW_FIT, k_means + (self._seconds_to_fit() if self._seconds_to_fit() <= _SLOW_FIT else 0))
 
     @property
     def points(self) -> np.ndarray:
@@ -56,19 +58,19 @@ class _LatentSpace(EuclideanSpace):
         }
 
     def lookups(self) -> Iterator[tuple[str, Lookup]]:
-        yield _ANY_VIEW, Lookup.by_features(self.points, self._project)
+        """Each view is projected on its own, so that patients who lack the others compare fairly with the fitted."""
+        for name, (features, _) in self.encoded.items():
+            yield name, Lookup(self._project(name, features), partial(self._project_new, name))
 
-    def _project(self, cohort: Cohort) -> np.ndarray:
-        present = np.column_stack([has_view(cohort, name) for name in self.encoded])
-        coordinates = np.empty((len(cohort), self.points.shape[1]))
-        for pattern in np.unique(present, axis=0):
-            rows = (present == pattern).all(axis=1)
-            group = cohort.select(cohort.patients[rows])
-            views = [
-                encode(group) if has else None for has, (_, encode) in zip(pattern, self.encoded.values(), strict=True)
-            ]
-            coordinates[rows] = project(self.fit, views)
-        return coordinates
+    def _project(self, name: str, features: Any) -> np.ndarray:
+        return project(self.fit, [features if other == name else None for other in self.encoded])
+
+    def _project_new(self, name: str, cohort: Cohort) -> np.ndarray:
+        return self._project(name, self.encoded[name][1](cohort))
+
+
+def _fitted(encoded: dict[str, Encoded], kinds: Sequence[str], rank: int, seed: int) -> Space:
+    return _LatentSpace(encoded, low_rank([features for features, _ in encoded.values()], kinds, rank), seed)
 
 
 def _binary(cohort: Cohort, name: str, features: pd.Index) -> sparse.csr_array:
@@ -109,7 +111,7 @@ class LRAcluster(SubtypeModel):
                 raise InputError(f"counts names {name!r}, which is not among the --omics views {list(cohort.views)}.")
         views = {name: self._encode(cohort, name) for name in self._view_names(cohort)}
         encoded = {name: view for name, (view, _) in views.items()}
-        return _LatentSpace(encoded, [kind for _, kind in views.values()], len(cohort), self.rank, self.seed_ % 2**32)
+        return _fitted(encoded, [kind for _, kind in views.values()], self.rank, self.seed_ % 2**32)
 
     def _encode(self, cohort: Cohort, name: str) -> tuple[Encoded, str]:
         kind = "discrete" if name == MUTATIONS else cohort.views[name].kind
@@ -120,10 +122,6 @@ class LRAcluster(SubtypeModel):
         read: Any = _binary if kind == "discrete" else encodings.values_of
         encode = partial(read, name=name, features=encodings.features_of(cohort, name))
         return (encode(cohort), encode), "binary" if kind == "discrete" else "poisson"
-
-    def _has_view(self, cohort: Cohort, name: str) -> NDArray[np.bool_]:
-        names = self._view_names(self.cohort_) if name == _ANY_VIEW else [name]
-        return np.logical_or.reduce([has_view(cohort, name) for name in names])
 
     def _peak_bytes(self, n_patients: int) -> float:
         features = len(self.cohort_.genes) + sum(2 * view.data.shape[1] for view in self.cohort_.views.values())

@@ -23,8 +23,9 @@ from fastmut.knowledge.drivers import load_drivers
 from fastmut.knowledge.networks import Network, load_network
 from fastmut.models import encodings
 from fastmut.models.base import Knowledge, MaxPatients, Seed, SubtypeModel
+from fastmut.models.lookup import Lookup
 from fastmut.models.silhouette import silhouette_of_distances
-from fastmut.models.space import Lookup, Rows, Runs, Space
+from fastmut.models.space import Rows, Runs, Space
 from fastmut.models.training import MUTATIONS
 
 _SURVEY_RUNS = 12
@@ -91,7 +92,7 @@ class _ConsensusSpace(Space):
         return encodings.diffused(self.cohort, MUTATIONS, self.network, self.options["alpha"])
 
     def lookups(self) -> Iterator[tuple[str, Lookup]]:
-        yield MUTATIONS, Lookup.by_features(*self._diffused())
+        yield MUTATIONS, Lookup(*self._diffused())
 
 
 class NBS(SubtypeModel):

@@ -1,57 +1,26 @@
 """What every method reduces a cohort to. Stability, the choice of k and assignment are written once, against this."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastmut.cohort import Cohort
 from fastmut.core.affinity import affinity
 from fastmut.core.checks import Floats, Labels
-from fastmut.core.distances import nearest, pairwise_distances
+from fastmut.core.distances import pairwise_distances
+from fastmut.models.lookup import Lookup
 from fastmut.models.silhouette import silhouette_of_distances
 
 Rows = NDArray[np.intp]
 Runs = NDArray[np.signedinteger]  # resamples x patients, and -1 where a patient was not drawn
 
 
-@dataclass(frozen=True)
-class Lookup:
-    """Finds the nearest fitted patients in one view.
-
-    `among_fitted(rows, k)` searches for fitted patients, and `for_new(cohort, k)` for others. Both return the indices
-    of the k nearest and their distances.
-    """
-
-    among_fitted: Callable[[Rows, int], tuple[Rows, Floats]]
-    for_new: Callable[[Cohort, int], tuple[Rows, Floats]]
-
-    @classmethod
-    def by_features(cls, features: Any, encode: Callable[[Cohort], Any]) -> Self:
-        return cls(
-            lambda rows, k: nearest(features[rows], features, k), lambda new, k: nearest(encode(new), features, k)
-        )
-
-    @classmethod
-    def by_distances(cls, distances: Floats, measure: Callable[[Cohort], Floats]) -> Self:
-        return cls(lambda rows, k: _smallest(distances[rows], k), lambda new, k: _smallest(measure(new), k))
-
-
-def _smallest(distances: Floats, k: int) -> tuple[Rows, Floats]:
-    indices = np.argsort(distances, axis=1, kind="stable")[:, :k]
-    return indices, np.take_along_axis(distances, indices, axis=1)
-
-
 class Space(ABC):
     """The fitted patients as one method sees them."""
 
-    # About how many pairs of patients the method reclusters in a second. It sizes the resamples, and is a constant
-    # so that results do not depend on the machine.
-    pairs_per_second = 1e8
     # How many structureless cohorts the choice of k can afford to cluster.
     null_cohorts = 10
 
@@ -77,6 +46,10 @@ class Space(ABC):
     @abstractmethod
     def lookups(self) -> Iterator[tuple[str, Lookup]]:
         """Each view's name, and how to search it."""
+
+    def estimated_seconds(self) -> float:
+        """The time to cluster these patients again. It sizes the resamples, so it is a formula and not a clock."""
+        return 2e-9 * len(self) ** 2
 
     def own_runs(self, n_clusters: int) -> Runs | None:
         """The resamples behind the clusters, for a method that is itself a consensus."""

@@ -15,8 +15,9 @@ from fastmut.core.checks import Floats, Labels
 from fastmut.core.distances import pairwise_distances
 from fastmut.knowledge.drivers import load_drivers
 from fastmut.models.base import Knowledge, MaxPatients, Seed, SubtypeModel
+from fastmut.models.lookup import Lookup
 from fastmut.models.silhouette import widths
-from fastmut.models.space import EuclideanSpace, Lookup, Rows, Space
+from fastmut.models.space import EuclideanSpace, Rows, Space
 from fastmut.models.training import MUTATIONS
 
 _GENOTYPES = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], np.float32)  # neither, the second, the first, both
@@ -58,7 +59,7 @@ class _GenotypeSpace(EuclideanSpace):
         return widths(-(pairwise_distances(_GENOTYPES) @ counts)[self._genotypes()], clusters, sizes)
 
     def lookups(self) -> Iterator[tuple[str, Lookup]]:
-        yield MUTATIONS, Lookup.by_features(self.points, lambda new: self._status(new.mutations_in(self.genes)))
+        yield MUTATIONS, Lookup(self.points, lambda new: self._status(new.mutations_in(self.genes)))
 
 
 class TwoGene(SubtypeModel):

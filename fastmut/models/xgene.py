@@ -19,8 +19,9 @@ from fastmut.errors import InputError
 from fastmut.knowledge.drivers import load_drivers
 from fastmut.knowledge.ontology import gene_similarity
 from fastmut.models.base import Knowledge, MaxPatients, Seed, SubtypeModel
+from fastmut.models.lookup import Lookup
 from fastmut.models.silhouette import silhouette_of_distances
-from fastmut.models.space import Lookup, Rows, Space
+from fastmut.models.space import Rows, Space
 from fastmut.models.training import MUTATIONS
 
 _LANDMARKS = 256
@@ -61,7 +62,7 @@ class _TumourSpace(Space):
         profiles = self.scorer.block(self.mutations, landmarks)
         yield (
             MUTATIONS,
-            Lookup.by_features(profiles, lambda new: self.scorer.block(new.mutations_in(self.genes), landmarks)),
+            Lookup(profiles, lambda new: self.scorer.block(new.mutations_in(self.genes), landmarks)),
         )
 
 

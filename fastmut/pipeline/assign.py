@@ -36,11 +36,17 @@ def assign_subtypes(folder: Folder, cohort: Cohort) -> Assignment:
             "n_drivers": cohort.count_mutated(saved.catalogue),
             "confidence": placed["confidence"].round(3),
             "resembles_nothing": placed["resembles_nothing"],
+            "unlike_in": placed["unlike_in"],
         }
     )[labelled]
     account = deepcopy(cohort.account)
     leave_out(account, "none of the views that the subtypes were found in", cohort.patients[~labelled])
     account.notes += _differences(saved.model, cohort)
+    if saved.model.training_.views:
+        account.notes += [
+            f"{count:,} patients are unlike any fitted one in {views}; if that is most, check the units and processing."
+            for views, count in table["unlike_in"].value_counts().drop("", errors="ignore").items()
+        ]
     summary = {
         "command": "assign",
         "method": saved.summary["method"],

@@ -15,6 +15,7 @@ from fastmut.analysis.sweep import Sweep, choose_k
 from fastmut.cohort import Account, Cohort
 from fastmut.errors import InputError
 from fastmut.io.account import leave_out
+from fastmut.io.cells import examples
 from fastmut.knowledge.drivers import core_pathways
 from fastmut.models.base import SubtypeModel
 from fastmut.models.two_gene import TwoGene
@@ -73,7 +74,7 @@ def find_subtypes(
         similarity=_heat_map(model, patients),
         sweep=sweep.table if sweep else None,
         structure=sweep.summary() if sweep else None,
-        notes=notes + _caveats(model, method, cohort, resampled),
+        notes=notes + _caveats(model, method, cohort, settings.drivers.index, resampled),
     )
     summary = _summary(findings, model, resampled, sweep)
     return Result(summary, _tables(findings), findings.account, findings, model, settings.drivers.index)
@@ -143,10 +144,15 @@ def _heat_map(model: SubtypeModel, patients: pd.DataFrame) -> pd.DataFrame | Non
     return pd.DataFrame(model.space_.similarity(rows, model.n_clusters), fitted.index[rows], fitted.index[rows])
 
 
-def _caveats(model: SubtypeModel, method: str, cohort: Cohort, resampled: Stability | None) -> list[str]:
+def _caveats(
+    model: SubtypeModel, method: str, cohort: Cohort, catalogue: pd.Index, resampled: Stability | None
+) -> list[str]:
     notes = []
+    catalogue = catalogue.intersection(cohort.genes)
     if unused := [name for name in cohort.views if name not in model.training_.views]:
         notes.append(f"{method} clusters on mutations alone; {', '.join(unused)} only describe the subtypes.")
+    if (used := model.knowledge_.gene_similarity) is not None and len(lost := catalogue.difference(used.index)):
+        notes.append(f"xgene cannot use the driver genes that have no specific GO term: {examples(lost)}.")
     if (found := model.labels_.max() + 1) < model.n_clusters:
         notes.append(f"{method} found {found} groups where {model.n_clusters} were asked for.")
     if resampled and resampled.resample_size < len(model.space_) * 0.7:

@@ -15,15 +15,15 @@ def test_scores_of_two_runs_worked_by_hand():
     np.testing.assert_allclose(found.by_subtype, [(1 + 2 / 3) / 2, (1 + 1 / 2) / 2])
 
 
-@given(st.integers(2, 3000), st.floats(0.6, 100), st.integers(0, 99))
+@given(st.integers(2, 3000), st.floats(0.75, 100), st.integers(0, 99))
 def test_subsamples_cover_everyone_without_repeats(n, budget, seed):
     subsamples = draw_subsamples(n, budget, 2, seed)
     assert all(len(set(rows)) == len(rows) >= 2 for rows in subsamples)
-    assert np.bincount(np.concatenate(subsamples), minlength=n).min() >= 5
+    assert np.bincount(np.concatenate(subsamples), minlength=n).min() >= 3
 
 
 def test_large_cohorts_cost_less_than_one_fit():
-    assert sum(len(rows) ** 2 for rows in draw_subsamples(50_000, 0.6, 4, 0)) < 0.7 * 50_000**2
+    assert sum(len(rows) ** 2 for rows in draw_subsamples(50_000, 0.75, 4, 0)) < 0.8 * 50_000**2
 
 
 @pytest.mark.parametrize(("separation", "low", "high"), [(2.0, 0.97, 1.0), (0.0, 0.0, 0.7)])

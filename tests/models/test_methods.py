@@ -135,7 +135,7 @@ def test_standardised_principal_components_are_refused():
 def test_lracluster_models_counts_as_poisson():
     counts = np.random.default_rng(0).poisson(np.exp(2 + VIEWS["mrna"] / 2))
     model = fastmut.LRAcluster(3, counts=["reads"]).fit({"reads": pd.DataFrame(counts)})
-    assert model.space_.kinds == ["poisson"]
+    assert list(model.space_.fit.kinds) == ["poisson"]
     assert adjusted_rand_score(TRUTH, model.labels_) > 0.9
 
 
@@ -152,3 +152,25 @@ def test_nbs_on_drivers_only_ignores_other_genes():
     extra = MUTATIONS.assign(TTN=np.arange(150) % 2)
     model = estimator("nbs", drivers_only=True, network=cohorts.network(extra.columns))
     np.testing.assert_array_equal(model.fit_predict(extra), model.fit_predict(MUTATIONS))
+
+
+def test_a_view_in_other_units_is_named_and_the_others_decide():
+    model = fastmut.SNF(3).fit(VIEWS)
+    placed = model.assign(VIEWS | {"mrna": VIEWS["mrna"] * 50 + 100})
+    assert set(placed["unlike_in"]) == {"mrna"}
+    assert (placed["label"] == model.labels_).mean() > 0.97
+
+
+def test_confidence_is_low_for_a_view_that_says_nothing_about_the_subtypes():
+    noise = cohorts.view(MUTATIONS.index, TRUTH, 3, separation=0)
+    model = fastmut.SNF(3).fit({name: view[30:] for name, view in (VIEWS | {"noise": noise}).items()})
+    assert model.assign({"noise": noise[:30]})["confidence"].mean() < 0.6
+    assert model.assign({"mrna": VIEWS["mrna"][:30]})["confidence"].mean() > 0.9
+
+
+def test_distances_place_patients_as_their_features_do():
+    view = VIEWS["mrna"]
+    squares = pd.DataFrame(cdist(view, view, "sqeuclidean"), view.index, view.index)
+    cohort = fastmut.read_cohort(squared_distances={"mrna": squares})
+    for model in (fastmut.SNF(3, max_patients=90), fastmut.LRAcluster(3, max_patients=90)):
+        assert adjusted_rand_score(TRUTH, model.fit_predict(cohort)) == 1
