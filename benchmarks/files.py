@@ -25,15 +25,21 @@ def write_maf(path: Path, n_rows: int, n_patients: int, n_columns: int = 100) ->
     """Calls in order of sample. Beside the three that matter, the columns hold cells of the usual lengths."""
     rng = np.random.default_rng(0)
     genes, patients = np.array(gene_names(14_000), object), np.array(patient_ids(n_patients), object)
-    filler = "".join(f"\t{_FILLERS[column % len(_FILLERS)]}" for column in range(n_columns - 3))
+    named = {
+        0: "Hugo_Symbol",
+        min(8, n_columns - 2): "Variant_Classification",
+        min(15, n_columns - 1): "Tumor_Sample_Barcode",
+    }
+    header = "\t".join(named.get(column, f"field_{column}") for column in range(n_columns))
+    line = (
+        "\t".join("%s" if column in named else _FILLERS[column % len(_FILLERS)] for column in range(n_columns)) + "\n"
+    )
     with path.open("w") as file:
-        others = "".join(f"\tfield_{column}" for column in range(n_columns - 3))
-        file.write(f"#version 2.4\nHugo_Symbol\tVariant_Classification\tTumor_Sample_Barcode{others}\n")
+        file.write(f"#version 2.4\n{header}\n")
         for start in range(0, n_rows, 100_000):
             rows = np.arange(start, min(n_rows, start + 100_000))
             columns = rng.choice(genes, len(rows)), rng.choice(np.array(_CLASSES, object), len(rows), p=_SHARES)
-            calls = zip(*columns, patients[rows * n_patients // n_rows], strict=True)
-            file.writelines(f"{gene}\t{kind}\t{sample}{filler}\n" for gene, kind, sample in calls)
+            file.writelines(line % call for call in zip(*columns, patients[rows * n_patients // n_rows], strict=True))
     return path
 
 

@@ -11,8 +11,8 @@ from scipy import sparse
 
 from fastmut.errors import InputError
 from fastmut.io.cells import examples, is_missing
+from fastmut.io.columns import Column
 from fastmut.io.effects import CallRules, Effect
-from fastmut.io.tables import Column
 from fastmut.knowledge.symbols import current_symbols, is_current
 
 GERMLINE = "germline or not confirmed"
@@ -20,7 +20,7 @@ FILTERED = "failed a filter"
 # MC3 marks whole-genome amplified DNA in FILTER, which takes in nearly all of its OV and LAML calls.
 _PASSES = {"pass", "passed", "wga", "native_wga_mix"}
 _BETWEEN_GENES = re.compile(r"[;,&](?![^(]*\))")
-_NO_GENE = {"NONE", "0", "-", "INTERGENIC"}
+_NO_GENE = {"NONE", "-", "INTERGENIC"}
 
 
 @dataclass
@@ -45,7 +45,7 @@ class Calls:
 
 @dataclass
 class MutationFile:
-    """`mutated` is `samples` x `genes`. `seen` is the same, but with the calls that leave the protein as it is."""
+    """`mutated` is `samples` x `genes`, with an entry per call. `seen` adds those that leave the protein as it is."""
 
     name: str
     checksum: str
@@ -97,9 +97,9 @@ def apply_rules(calls: Calls, rules: CallRules, name: str, checksum: str) -> Mut
     samples = list(dict.fromkeys([*calls.samples.values, *calls.sequenced]))
 
     def by_sample(rows: NDArray[np.bool_]) -> sparse.coo_array:
-        cells = calls.samples.codes[rows], written.codes[rows]
-        found = sparse.csr_array((np.ones(len(cells[0]), bool), cells), (len(samples), len(written.values)))
-        return (found @ membership).tocoo()
+        named = membership[written.codes[rows]]
+        cells = np.repeat(calls.samples.codes[rows], np.diff(named.indptr)), named.indices
+        return sparse.coo_array((named.data, cells), (len(samples), len(genes)))
 
     facts = {"format": calls.format, "calls": len(kept), "kept": int(kept.sum()), "dropped": dropped}
     return MutationFile(
@@ -135,12 +135,14 @@ def _split_genes(cells: list[str]) -> tuple[list[str], sparse.csr_array]:
     positions: dict[str, int] = {}
     columns: list[int] = []
     starts = [0]
+    no_gene = _NO_GENE | ({"0"} if any(map(is_current, cells)) else set())  # Entrez's 0, unless genes are numbered
     for cell in cells:
         if is_current(cell):
             columns.append(positions.setdefault(cell, len(positions)))
         else:
-            parts = current_symbols(part.strip() for part in _BETWEEN_GENES.split(cell))
-            named = {part for part in parts if is_current(part) or not (is_missing(part) or part.upper() in _NO_GENE)}
+            parts = _BETWEEN_GENES.split(cell)
+            parts = current_symbols(map(str.strip, parts)) if len(parts) > 1 else parts
+            named = {part for part in parts if is_current(part) or not (is_missing(part) or part.upper() in no_gene)}
             columns += [positions.setdefault(gene, len(positions)) for gene in sorted(named)]
         starts.append(len(columns))
     ones = np.ones(len(columns), bool)

@@ -96,7 +96,7 @@ def merge_sheets(
 
 
 def _first_known(values: list, rows: list[NDArray[np.intp]], size: int, dtype: type = float) -> NDArray[np.generic]:
-    merged = np.full(size, np.nan if dtype is float else None, dtype)
+    merged: np.ndarray = np.full(size, np.nan if dtype is float else None, dtype)
     for column, at in zip(values[::-1], rows[::-1], strict=True):
         if column is not None:
             known = pd.notna(column)
@@ -217,7 +217,7 @@ def _account_for(
     if clinical.strata is not None:
         sizes = clinical.strata.value_counts()
         note(account, f"Strata: {clinical.strata.name}, with {count(len(sizes), 'value')} ({examples(sizes.index)}).")
-    listed = set(clinical.table.index)
+    listed = set(clinical.table.index.tolist())
     leave_out(account, "a clinical row, and no other data", {name for part in parts for name in part.outside})
     leave_out(account, "no clinical row (from the clinical tests only)", set(cohort or ()) - listed)
     if absent := [role for role in ("time", "status") if role not in clinical.columns]:
@@ -225,7 +225,7 @@ def _account_for(
         note(account, f"No survival test: no {' or '.join(absent)} column was found; name it with {options}.")
     else:
         reason = "time or status missing, or time negative (from the survival tests only)"
-        leave_out(account, reason, listed - set(clinical.survival.index))
+        leave_out(account, reason, listed - set(clinical.survival.index.tolist()))
 
 
 def _no_such_column(option: str, name: str, titles: list[str]) -> InputError:

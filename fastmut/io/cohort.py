@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from itertools import islice
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -27,8 +28,8 @@ from fastmut.io.text import read_lines
 from fastmut.io.views import ViewReader
 from fastmut.io.workbooks import is_workbook
 
-Sources = Source | Iterable[Source]
-Views = Mapping[str, Source] | Sources
+Sources: TypeAlias = Source | Iterable[Source]
+Views: TypeAlias = Mapping[str, Source] | Sources
 
 
 def read_cohort(
@@ -98,7 +99,7 @@ def read_cohort(
     for name, reader in readers.items():
         hint = patients or likely or _shared_axis(list(readers.values()), samples)
         views[name] = reader.view(named[name][0], sorted(patients), hint, standardise)
-        patients.update(views[name].data.index)
+        patients.update(views[name].data.index.tolist())
 
     index = pd.Index(sorted(patients), name="patient")
     genes = pd.Index([gene for gene in found.genes if covered is None or gene in covered], dtype=str, name="gene")
@@ -106,7 +107,7 @@ def read_cohort(
         patients=index,
         genes=genes,
         mutations=_placed(found, index, genes),
-        sequenced=index.isin(with_mutations),
+        sequenced=np.isin(np.arange(len(index)), index.get_indexer(with_mutations)),
         views=views,
         clinical=merge_sheets(sheets, index.tolist(), choice, samples, strata, account) if sheets else None,
         panel=None if covered is None else pd.Index(sorted(covered), name="gene"),
@@ -195,12 +196,12 @@ def _summarise(cohort: Cohort) -> None:
     parts = [count(len(cohort), "patient")]
     if cohort.sequenced.any():
         empty = int(np.count_nonzero(cohort.sequenced & (np.diff(cohort.mutations.indptr) == 0)))
-        parts.append(f"{cohort.sequenced.sum():,} sequenced, of whom {empty:,} have no qualifying mutation")
+        parts.append(f"{cohort.sequenced.sum():,} sequenced, {empty:,} of them with no qualifying mutation")
         parts.append(count(len(cohort.genes), "mutated gene"))
     if len(cohort.views) + cohort.sequenced.any() > 1:
         complete = cohort.sequenced | ~cohort.sequenced.any()
         for view in cohort.views.values():
-            complete &= cohort.patients.isin(view.data.index)
+            complete &= view.data.index.get_indexer(cohort.patients) >= 0
         parts.append(f"{complete.sum():,} with every view")
     if cohort.clinical is not None and len(survival := cohort.clinical.survival):
         parts.append(f"{len(survival):,} with survival data ({count(int(survival['event'].sum()), 'death')})")

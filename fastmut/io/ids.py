@@ -14,7 +14,8 @@ MAX_PATIENTS = 10_000_000
 PRIMARY, UNSTATED, NEW_PRIMARY, RECURRENT, METASTATIC, MODEL, NORMAL = range(7)
 
 _BARCODE = re.compile(
-    r"(?:(TCGA)[-._](\w\w)[-._]([A-Z0-9]{4})|(TARGET)[-._](\d\d)[-._]([A-Z0-9]{6}))(?:[-._](\d\d)?.*)?", re.IGNORECASE
+    r"(?:(TCGA)[-._ ](\w\w)[-._ ]([A-Z0-9]{4})|(TARGET)[-._ ](\d\d)[-._ ]([A-Z0-9]{6}))(?:[-._ ](\d\d)?.*)?",
+    re.IGNORECASE,
 )
 _SAMPLE_CODES = {
     **dict.fromkeys((1, 3, 9), PRIMARY),
@@ -24,7 +25,7 @@ _SAMPLE_CODES = {
     5: NEW_PRIMARY,
 }
 _SAMPLE_TYPES = (
-    (NORMAL, re.compile("normal|germline")),
+    (NORMAL, re.compile("^normal(?!like)|^germline|adjacent|^(?!.*(tumou?r|abnormal|matched|like)).*normal")),
     (MODEL, re.compile("cellline|xenograft|organoid")),
     (METASTATIC, re.compile("^met$|metasta")),
     (RECURRENT, re.compile("recurr|relapse|progress")),
@@ -44,9 +45,9 @@ class Samples:
     kinds: dict[str, int] = field(default_factory=dict)
 
     def patient(self, sample: str) -> str:
-        name = sample if sample.startswith("TCGA") else self.patients.get(sample, sample)
-        match = _BARCODE.fullmatch(name)
-        return "-".join(filter(None, match.groups()[:6])).upper() if match else self.patients.get(sample, sample)
+        name = self.patients.get(sample, sample)
+        match = _BARCODE.fullmatch(sample) or (name is not sample and _BARCODE.fullmatch(name))
+        return "-".join(filter(None, match.groups()[:6])).upper() if match else name
 
     def kind(self, sample: str) -> int:
         match = _BARCODE.fullmatch(sample)

@@ -12,9 +12,10 @@ from fastmut.errors import InputError
 from fastmut.io import names
 from fastmut.io.account import leave_out, note, record
 from fastmut.io.cells import examples, is_missing, key, keys, likely_mark, one_spelling, to_numbers
+from fastmut.io.columns import Column
 from fastmut.io.ids import Samples
 from fastmut.io.outcomes import named_column
-from fastmut.io.tables import Column, Source, open_table
+from fastmut.io.tables import Source, open_table
 
 _LABEL = keys("subtype cluster label class group clust cluster_id assignment consensus_class subtypes clusters labels")
 _LABEL_WORD = re.compile("subtype|clust|label|class|group")

@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 from fastmut.errors import InputError
 from fastmut.io.cells import key, tidy
-from fastmut.io.text import TextFile, decode
+from fastmut.io.text import LINES_IN_A_CELL, TextFile, decode
 
 _SAMPLE_ROWS = 40
 _SAMPLE_BYTES = 2**19
 _TITLE_ROWS = 12
-_LINES_IN_A_CELL = 50
 _COMMENTS = ("#", '"#', "```", "!")
 
 
@@ -55,8 +54,7 @@ def records(lines: Sequence[str], separator: str) -> Iterator[Record]:
         line, used = lines[start].rstrip("\r\n"), 1
         cells = line.split(None if separator == " " else separator)
         if '"' in line:
-            reach = 1 if line.startswith("#") else _LINES_IN_A_CELL
-            following = (text.strip(" ") for text in lines[start : start + reach])
+            following = (text.strip(" ") for text in lines[start : start + LINES_IN_A_CELL])
             reader = csv.reader(following, delimiter=separator, skipinitialspace=True, strict=True)
             try:
                 cells, used = next(reader), reader.line_num

@@ -10,10 +10,12 @@ from fastmut.errors import InputError
 from fastmut.io import names
 from fastmut.io.calls import FILTERED, GERMLINE, Calls, fails_filter
 from fastmut.io.cells import examples, is_missing, is_number, key, keys
+from fastmut.io.columns import Column
 from fastmut.io.effects import is_variant_class
 from fastmut.io.ids import is_barcode
+from fastmut.io.matrices import FLAGS
 from fastmut.io.names import find_column, find_columns
-from fastmut.io.tables import Column, Table
+from fastmut.io.tables import Table
 from fastmut.knowledge.symbols import share_of_genes
 
 _ANNOVAR_SETS = ("refgene", "refgenewithver", "knowngene", "ensgene", "")
@@ -21,6 +23,7 @@ CLASS = keys("variant_classification consequence_type consequence effect one_con
     f"exonicfunc{name}" for name in _ANNOVAR_SETS
 )
 _REGION = tuple(f"func{name}" for name in _ANNOVAR_SETS)
+_PLACE = keys("chr chrom chromosome pos position start end start_position")
 _STATUS = keys("mutation_status somatic_status validation_status")
 _NOT_SOMATIC = keys("germline loh wildtype invalid redacted post-transcriptional_modification reference")
 _IS_MUTATED = keys("mutated is_mutated mutation value status")
@@ -31,10 +34,12 @@ _SEQUENCED = re.compile(r"[\"#\s]*sequenced[_ ]samples\s*:?(.*)", re.IGNORECASE)
 def is_call_table(table: Table) -> bool:
     """Whether the rows are calls. Otherwise the table can only be a matrix."""
     has_id, has_gene = (find_column(table.first, known) is not None for known in (names.ID, names.GENE + names.ENTREZ))
-    if (has_id and has_gene) or len(table.first) <= 2 or find_column(table.first, CLASS + _REGION) is not None:
+    if (has_id and has_gene) or find_column(table.first, CLASS + _REGION) is not None:
         return True
-    flags = sum(_share(table, position, _is_flag) > 0.9 for position in range(min(len(table.first), 60)))
-    return not table.sample or 2 * flags < min(len(table.first), 60)
+    flags = [_share(table, position, _is_flag) > 0.9 for position in range(min(len(table.first), 60))]
+    if len(flags) <= 2:  # a column of small numbers beside one of genes is the patients
+        return not (all(flags) or (flags[-1] and _is_symbol(table.first[-1])))
+    return not table.sample or 2 * sum(flags) < len(flags)
 
 
 def read_calls(table: Table, file_sample: str | None, one_of_many: bool) -> Calls:
@@ -92,14 +97,15 @@ def _find_ids(table: Table) -> tuple[bool, int, int | None, int | None]:
     sample, patient = find_column(table.first, names.SAMPLE), find_column(table.first, names.PATIENT)
     if sample is None:
         sample, patient = (find_column(table.first, names.ID) if patient is None else patient), None
-        if sample is not None and key(table.first[sample]) == "id" and find_column(table.first, ["chrom", "chr"]):
+        if sample is not None and key(table.first[sample]) == "id" and find_columns(table.first, _PLACE):
             sample = None  # a variant's id
     header = gene is not None or sample is not None or table.has_header(CLASS)
     if gene is None:
         gene = _gene_column_by_values(table, header, sample)
         header = header or (table.first[gene] != table.first[gene].upper() and not share_of_genes([table.first[gene]]))
     if sample is None and len(table.first) <= 4:
-        others = [at for at in range(len(table.first)) if at != gene and _share(table, at, is_variant_class) < 0.5]
+        taken = [gene, *find_columns(table.first, _PLACE + CLASS + _REGION + names.GENE + names.ENTREZ)]
+        others = [at for at in range(len(table.first)) if at not in taken and _share(table, at, is_variant_class) < 0.5]
         others.sort(key=lambda at: not table.first[at])  # row numbers come last
         sample = next(iter(others), None)
         if sample is not None and _share(table, sample, _is_symbol) > 0.6:
@@ -178,7 +184,7 @@ def _is_flag(cell: str) -> bool:
     """Whether the cell belongs in a matrix. Larger whole numbers may be ids."""
     if cell.isdecimal():
         return len(cell) == 1
-    return is_number(cell) or is_missing(cell) or key(cell) in ("true", "false", "yes", "no")
+    return is_number(cell) or is_missing(cell) or key(cell) in FLAGS
 
 
 def _is_symbol(cell: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -17,13 +17,13 @@ from fastmut.io import names
 from fastmut.io.cells import as_text, examples, is_missing, is_number, key, keys, likely_mark, tidy, to_numbers
 from fastmut.io.ids import Samples, is_barcode
 from fastmut.io.names import find_columns
-from fastmut.io.tables import TOTALS, FrameTable, Table, TextTable
+from fastmut.io.tables import TOTALS, FrameTable, ShortRow, Table, TextTable
 from fastmut.io.text import Block, decode, in_threads
 from fastmut.knowledge.symbols import share_of_genes
 
 FEATURE = keys("feature features probe probe_id probeset id_ref composite_element_ref hybridization_ref mirna_id name")
 _ANNOTATION = {*names.ANY, *FEATURE, *keys("cytoband description chr chrom chromosome start end strand length")}
-_FLAGS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+FLAGS = {"true": "1", "false": "0", "yes": "1", "no": "0", "mut": "1", "wt": "0"}
 _NULLS = ["", "NA", "N/A", "NaN", "nan", "null", "NULL", "#N/A"]
 _SECOND_HEADER = keys("composite_element_ref gene_id gene")  # Firehose says here what each column measures
 _UNNAMED = re.compile(r"(Unnamed: \d+)?")
@@ -47,7 +47,7 @@ class Matrix:
 
 def read_numbers(table: Table) -> Matrix:
     """The table's numbers. Columns that describe the rows, such as Cytoband, are skipped."""
-    matrix = _from_frame(table) if isinstance(table, FrameTable) else _from_text(table)  # type: ignore[arg-type]
+    matrix = _from_frame(table) if isinstance(table, FrameTable) else _from_text(cast(TextTable, table))
     if not matrix.rows:
         raise InputError(f"{table.name} has a header and no rows.")
     return matrix
@@ -64,12 +64,12 @@ def patients_are_rows(matrix: Matrix, patients: Collection[str], samples: Sample
         if rows != columns:
             return rows > columns
     some = [axis[:: max(1, len(axis) // _SAMPLED)] for axis in axes]
-    rows, columns = (
+    row_score, column_score = (
         sum(map(is_barcode, axis)) / len(axis) - share_of_genes([name for name in axis if not name.isdigit()])
         for axis in some
     )
-    if abs(rows - columns) > 0.4:
-        return rows > columns
+    if abs(row_score - column_score) > 0.4:
+        return row_score > column_score
     corner = key(matrix.corner)
     if corner in names.GENE + names.ENTREZ + FEATURE[:-1] or corner in names.PATIENT + names.SAMPLE:
         return corner in names.ID
@@ -124,18 +124,22 @@ def _from_text(table: TextTable) -> Matrix:
     is_text = [_holds_text(iter(cells)) for cells in zip(*sample, strict=True)] or [False] * len(table.first)
     label, numbers = _split_columns(table, is_text)
     columns = [table.first[position] for position in numbers]
-    if any(is_number(name) and not name.isdigit() for name in columns[:_SAMPLED]) or (
-        len(columns) > 5 and len(set(columns)) <= 5
+    are_values = all(map(is_number, columns[:_SAMPLED])) and any(mark in columns[0] + columns[-1] for mark in ".,")
+    if (
+        table.first[label]
+        and key(table.first[label]) not in _ANNOTATION
+        and (are_values or 2 * len(set(columns)) < len(columns))
     ):
         raise InputError(f"{table.name} has no header; its first row must name the patients or the features.")
     mark = likely_mark([row[position] for row in sample for position in numbers[:_SAMPLED]])
 
+    short: list[ShortRow] = []
+
     def parse(block: Block) -> tuple[list[str], NDArray[np.float32]]:
         if regular := _parse_regular(table, block.data, label, numbers, mark):
             return regular
-        rows, short = table.rows(block, required=1)
-        if len(short) == 1:
-            raise table.ragged(*short[0])
+        rows, short_here = table.rows(block, required=1)
+        short.extend(short_here)
         rows = [row for row in rows if not _is_header(row, label, numbers)]
         labels = [tidy(row[label]) for row in rows]
         return labels, _parse_cells(table.name, [row[at] for row in rows for at in numbers], mark, labels, columns)
@@ -147,6 +151,7 @@ def _from_text(table: TextTable) -> Matrix:
         pieces.append(piece)
         if len(pieces) % 64 == 0:
             memory.require(4 * len(labels) * len(numbers), f"reading {table.name}", "use fewer features")
+    table.check_short(sorted(short))
     values = np.concatenate(pieces)
     if labels and key(labels[-1]) in TOTALS:
         labels, values = labels[:-1], values[:-1]
@@ -186,7 +191,7 @@ def _parse_regular(
 
 def _parse_cells(name: str, cells: list[str], mark: str, rows: list[str], columns: list[str]) -> NDArray[np.float32]:
     codes, distinct = pd.factorize(np.array(cells, object))
-    values, unreadable = to_numbers([_FLAGS.get(cell.lower(), cell) for cell in map(tidy, distinct)], mark)
+    values, unreadable = to_numbers([FLAGS.get(cell.lower(), cell) for cell in map(tidy, distinct)], mark)
     if unreadable.any():
         first = int(np.argmax(unreadable[codes]))
         row, column = divmod(first, len(columns))
@@ -208,7 +213,7 @@ def _holds_text(cells: Iterator[str]) -> bool:
     """Whether a column starts with more words than numbers. One stray word does not make it text."""
     balance = 0
     for cell in cells:
-        if is_number(cell) or cell.lower() in (*_FLAGS, "inf", "-inf"):
+        if is_number(cell) or cell.lower() in (*FLAGS, "inf", "-inf"):
             balance -= 1
         elif not is_missing(cell) and cell != "-":
             balance += 1

@@ -15,11 +15,12 @@ from fastmut.errors import InputError
 from fastmut.io.account import count, leave_out, note, record
 from fastmut.io.calls import Calls, MutationFile, apply_rules
 from fastmut.io.cells import examples
+from fastmut.io.columns import Column
 from fastmut.io.effects import CallRules
 from fastmut.io.ids import NORMAL, Samples
 from fastmut.io.maf import CLASS, is_call_table, read_calls
 from fastmut.io.matrices import patients_are_rows, read_numbers
-from fastmut.io.tables import Column, Source, Table, open_table
+from fastmut.io.tables import Source, Table, TextTable, open_table
 from fastmut.io.text import TextFile, in_threads, plain_suffix
 from fastmut.io.vcf import read_vcf
 from fastmut.knowledge.symbols import is_current
@@ -105,8 +106,8 @@ def _read_one(
         file = TextFile(source)
         return apply_rules(read_vcf(file, file_sample or file.name), rules, file.name, file.checksum())
     table = open_table(source, known=CLASS)
-    if any(line.startswith("##fileformat=VCF") for line in table.preamble) and file_sample:
-        calls = read_vcf(table.file, file_sample)  # type: ignore[attr-defined]
+    if isinstance(table, TextTable) and any(line.startswith("##fileformat=VCF") for line in table.preamble):
+        calls = read_vcf(table.file, _sample_in_name(table.name))
     elif is_call_table(table):
         calls = read_calls(table, file_sample, one_of_many)
     else:
@@ -161,6 +162,7 @@ def _name_empty_files(files: list[MutationFile], account: Account) -> None:
     for file in files:
         if not file.samples and are_named:
             file.samples = [_sample_in_name(file.name)]
+            file.mutated = file.seen = sparse.coo_array((1, len(file.genes)), dtype=bool)
         elif not file.samples:
             leave_out(account, "mutations: a file with no rows, which names no patient (see --sequenced)", [file.name])
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from fastmut.errors import InputError
 from fastmut.io.cells import examples, is_missing, key, keys, likely_mark, to_numbers
+from fastmut.io.columns import Column
 from fastmut.io.names import find_columns
-from fastmut.io.tables import Column
 
 Values = NDArray[np.float64]
 DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 30.4375, "years": 365.25}
@@ -34,7 +34,7 @@ _FOLLOW_UP = keys(
 _STATUS = keys(
     "os_status os_event os_ind overall_survival_status overall_survival_event status_os event_os os vital_status "
     "donor_vital_status patient_vital_status overall_survival survival_status survival_event death_event death_status "
-    "event death dead deceased died fustat status event_observed vital"
+    "event death dead deceased died fustat status event_observed vital outcome"
 )
 # Under these names, 1 or `yes` means alive as often as it means dead.
 _UNCLEAR_STATUS = keys("alive is_alive living survived survival censored censor censoring os_censor os_censored cnsr")
@@ -98,6 +98,9 @@ def find_outcomes(name: str, table: dict[str, Column], choice: ColumnChoice) -> 
     if times:
         found.unit = next(filter(None, map(_unit, times)), None)
         values = [_read_times(name, title, table[title], found.unit) for title in times]
+        if status is None and choice.status is None and deaths and follow_ups and np.isnan(values[0]).any():
+            found.event = (~np.isnan(values[0])).astype(np.float64)
+            found.columns["status"] = f"dead where {deaths[0]} is given"
         found.time = values[0] if time else _death_or_follow_up(values, bool(deaths), found.event)
         found.columns["time"] = ", else ".join(times)
     ages = _by_stem(table, _AGE) if choice.age is None else list(filter(None, [named_column(table, choice.age)]))
@@ -219,6 +222,8 @@ def _read_times(name: str, title: str, column: Column, unit: str | None) -> Valu
             f"{name}: column {title} holds {odd}, where a survival time must be a number; "
             "mend that, or name another column with --time."
         )
+    if len(column.codes) > 20 and set(values[~np.isnan(values)]) == {0, 1}:
+        raise InputError(f"{name}: column {title} holds only 0 and 1, so is a status; name the time with --time.")
     return values[column.codes] * (DAYS_IN[own_unit] / DAYS_IN[unit] if own_unit and unit else 1)
 
 
@@ -227,7 +232,7 @@ def _death_or_follow_up(times: list[Values], has_death: bool, event: Values | No
     follow_up = np.fmax.reduce([np.full_like(times[0], np.nan), *times[has_death:]])
     if not has_death:
         return follow_up
-    return np.where(~np.isnan(times[0]) if event is None else event == 1, times[0], follow_up)
+    return follow_up if event is None else np.where(event == 1, times[0], follow_up)
 
 
 def _read_age(title: str, column: Column) -> Values:

@@ -8,7 +8,7 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ import pandas as pd
 from fastmut.errors import InputError
 from fastmut.io.cells import examples, protect
 
-Content = pd.DataFrame | dict[str, Any] | str | bytes
+Content: TypeAlias = pd.DataFrame | dict[str, Any] | str | bytes
 
 # Lists the files that fastmut wrote, with their checksums.
 MANIFEST = ".fastmut.json"

@@ -16,7 +16,7 @@ from fastmut.io import names
 from fastmut.io.account import count, note, record
 from fastmut.io.cells import is_missing
 from fastmut.io.mutations import Mutations
-from fastmut.io.tables import Column, Source, open_table
+from fastmut.io.tables import Source, open_table
 from fastmut.io.text import TextFile, read_lines
 from fastmut.io.workbooks import is_workbook
 from fastmut.knowledge.symbols import current_symbols, share_of_genes
@@ -95,18 +95,23 @@ def _group_by_assay(mutations: Mutations, account: Account) -> dict[str, _Assay]
     folders = {Path(file.name).parent for file in mutations.files if Path(file.name).name.startswith("data_mutations")}
     studies = {folder: _read_study(folder, account) for folder in sorted(folders)}
     assays: dict[str, _Assay] = defaultdict(_Assay)
+    members = []
     for file in mutations.files:
         panel_of, definitions = studies.get(Path(file.name).parent, ({}, {}))
-        labels = Column.of(panel_of.get(name) or _impact_version(name) for name in file.samples)
-        is_used = np.array([name in used for name in file.samples], bool)
-        for code, label in enumerate(labels.values):
-            rows = is_used & (labels.codes == code)
-            if rows.any():
-                calls = np.bincount(file.seen.col[rows[file.seen.row]], minlength=len(file.genes))
-                assay = assays[label or file.name]
-                assay.samples += int(rows.sum())
-                assay.calls.update({gene: n for gene, n in zip(file.genes, calls.tolist(), strict=True) if n})
-                assay.declared = definitions.get(label, assay.declared)
+        rows: dict[str, list[int]] = defaultdict(list)
+        for row, name in enumerate(file.samples):
+            if name in used:
+                rows[panel_of.get(name) or _impact_version(name) or file.name].append(row)
+        for label in rows:
+            assays[label].samples += len(rows[label])
+            assays[label].declared = definitions.get(label, assays[label].declared)
+        members.append(rows)
+    if len(assays) > 1 or studies:
+        for file, rows in zip(mutations.files, members, strict=True):
+            seen = file.seen.tocsr()
+            for label, some in rows.items():
+                calls = np.bincount(seen[some].indices, minlength=len(file.genes)).tolist()
+                assays[label].calls.update({gene: n for gene, n in zip(file.genes, calls, strict=True) if n})
     return assays
 
 
@@ -139,10 +144,9 @@ def _read_study(folder: Path, account: Account) -> tuple[dict[str, str], dict[st
 def _limits(assays: dict[str, _Assay]) -> Iterator[tuple[str, set[str]]]:
     """The genes of each assay that covers less than the others do."""
     for name, assay in assays.items():
-        others = [other.calls for other in assays.values() if other is not assay]
         if assay.declared:
-            yield name, assay.declared if others else assay.declared | set(assay.calls)
-        elif others and _is_panel(assay) and _covers_less(assay.calls, others):
+            yield name, assay.declared if len(assays) > 1 else assay.declared | set(assay.calls)
+        elif _is_panel(assay) and _covers_less(assay, assays.values()):
             yield f"those mutated in {name}", set(assay.calls)
 
 
@@ -158,11 +162,12 @@ def _is_panel(assay: _Assay) -> bool:
     return bool(np.mean(counts == 1) <= 0.8 and load_drivers().index.isin(list(assay.calls)).sum() >= 0.2 * len(counts))
 
 
-def _covers_less(calls: Counter[str], others: list[Counter[str]]) -> bool:
+def _covers_less(assay: _Assay, assays: Iterable[_Assay]) -> bool:
     """Whether far more of the others' calls lie outside these genes than more patients on this assay would bring.
 
     That share is about the share of calls in genes seen only once (Good and Turing).
     """
+    calls, others = assay.calls, [other.calls for other in assays if other is not assay]
     total = sum(other.total() for other in others)
     outside = total - sum(other[gene] for other in others for gene in other.keys() & calls.keys())
     expected = sum(number == 1 for number in calls.values()) / calls.total()

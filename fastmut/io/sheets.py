@@ -10,10 +10,20 @@ from numpy.typing import NDArray
 
 from fastmut.errors import InputError
 from fastmut.io import names
-from fastmut.io.cells import examples, is_missing, key, keys, likely_mark, to_numbers
+from fastmut.io.cells import as_text, examples, is_missing, key, keys, likely_mark, to_numbers
+from fastmut.io.columns import Column
 from fastmut.io.ids import UNSTATED, Samples, no_overlap, sample_kind
-from fastmut.io.outcomes import KNOWN, ColumnChoice, Outcomes, Values, find_outcomes, named_column, words
-from fastmut.io.tables import Column, Source, open_table
+from fastmut.io.outcomes import (
+    KNOWN,
+    ColumnChoice,
+    Outcomes,
+    Values,
+    find_outcomes,
+    named_column,
+    restates_survival,
+    words,
+)
+from fastmut.io.tables import Source, open_table
 
 _SAMPLE_TYPE = keys("sample_type specimen_type tumor_descriptor tissue_type sample_class")
 _ID_WORD = re.compile(r"\b(ids?|uuid|barcode|identifier|accession|mrn)\b")
@@ -21,12 +31,13 @@ _ID_WORD = re.compile(r"\b(ids?|uuid|barcode|identifier|accession|mrn)\b")
 
 @dataclass(frozen=True)
 class Sheet:
-    """A clinical table as it was written. `ids` are the columns that may name the patient, best first."""
+    """A clinical table as it was written. `ids` may name the patient, best first; failing those, `other_ids`."""
 
     name: str
     checksum: str
     columns: dict[str, Column]
     ids: list[str]
+    other_ids: list[str]
 
 
 @dataclass(frozen=True)
@@ -54,13 +65,17 @@ def open_sheet(source: Source, choice: ColumnChoice, samples: Samples) -> Sheet:
         raise InputError(f"{table.name} holds mutations, and not clinical data.")
     chosen = named_column(columns, choice.patient)
     ids = [chosen] if chosen else [titles[position] for position in names.find_columns(titles, names.ID)]
+    if not ids and isinstance(source, pd.DataFrame) and len(titles) == source.shape[1]:
+        columns["index"] = Column.of(map(str, source.index[source.map(as_text).ne("").any(axis=1)]))
     _learn_samples(columns, chosen, samples)
-    return Sheet(table.name, table.checksum(), columns, ids)
+    others = [title for title in columns if title not in ids and not restates_survival(title) and key(title) != "age"]
+    others = [title for title in others if not ids or _ID_WORD.search(words(title))]
+    return Sheet(table.name, table.checksum(), columns, ids or others or titles[:1], others if ids else [])
 
 
 def sheet_ids(sheet: Sheet, samples: Samples) -> set[str]:
     """The patients that the sheet seems to be about."""
-    return set(map(samples.patient, sheet.columns[next(iter(sheet.ids or sheet.columns))].values))
+    return set(map(samples.patient, sheet.columns[sheet.ids[0]].values))
 
 
 def by_patient(sheet: Sheet, cohort: Collection[str] | None, choice: ColumnChoice, samples: Samples) -> Patients:
@@ -97,7 +112,12 @@ def by_patient(sheet: Sheet, cohort: Collection[str] | None, choice: ColumnChoic
 
 def is_id(title: str, column: pd.Series) -> bool:
     """Whether a column names patients or samples, by its title or by being text that is never repeated."""
-    if key(title) in names.ID or _ID_WORD.search(words(title)) or title == "0" or title.startswith("Unnamed: "):
+    if (
+        key(title) in names.ID
+        or _ID_WORD.search(words(title))
+        or title in ("0", "index")
+        or title.startswith("Unnamed: ")
+    ):
         return True
     return column.dtype.kind != "f" and column.count() >= 20 and column.nunique() > 0.9 * column.count()
 
@@ -124,10 +144,10 @@ def _learn_samples(columns: dict[str, Column], patient_title: str | None, sample
 
 def _match_ids(sheet: Sheet, cohort: Collection[str] | None, samples: Samples) -> tuple[str, list[str | None]]:
     """The id column, and the cohort's name for each of its values."""
-    first = next(iter(sheet.ids or sheet.columns))
+    first = sheet.ids[0]
     if cohort is None:
         return first, [samples.patient(name) or None for name in sheet.columns[first].values]
-    for titles in (sheet.ids, [title for title in sheet.columns if not sheet.ids or _ID_WORD.search(words(title))]):
+    for titles in (sheet.ids, sheet.other_ids):
         matches: dict[str, list[str | None]] = {}
         for title in titles:
             matches[title] = samples.match(sheet.columns[title].values, cohort)

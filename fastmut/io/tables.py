@@ -4,8 +4,8 @@ import hashlib
 import os
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,43 +16,21 @@ from pyarrow import csv as arrow_csv
 from fastmut.errors import InputError
 from fastmut.io import names
 from fastmut.io.cells import as_text, is_missing, is_number, key, tidy
+from fastmut.io.columns import Column
 from fastmut.io.layout import find_layout, is_comment, records, trimmed
 from fastmut.io.text import Block, FilePath, TextFile, decode, in_threads
 from fastmut.io.workbooks import is_workbook, sheet_as_text
 
-Source = FilePath | pd.DataFrame | pd.Series
+Source: TypeAlias = FilePath | pd.DataFrame | pd.Series
 TOTALS = ("total", "totals", "sum", "grandtotal")
+_CUT_AFTER_BYTES = 2**25  # a smaller file would not repay loading the kernel
 _CODED = pa.dictionary(pa.int32(), pa.binary())
 
 
-class Column(NamedTuple):
-    """A column of text as its distinct `values`, and each row's position among them."""
-
-    codes: NDArray[np.int32]
-    values: list[str]
-
-    @classmethod
-    def of(cls, cells: Iterable[str], codes: NDArray[np.integer] | None = None) -> "Column":
-        """The column `cells`, or `cells[codes]`."""
-        positions, values = pd.factorize(np.fromiter(cells, object))
-        positions = positions.astype(np.int32)
-        return cls(positions if codes is None else positions[codes], values.tolist())
-
-    def cells(self) -> NDArray[np.object_]:
-        return np.array(self.values, object)[self.codes]
-
-    def where(self, test: Callable[[str], object]) -> NDArray[np.bool_]:
-        """Which rows pass `test`, which is asked once for each distinct value."""
-        return np.fromiter(map(test, self.values), bool, len(self.values))[self.codes]
-
-    def take(self, rows: NDArray[np.generic] | slice) -> "Column":
-        """These rows, and only the values that they use."""
-        codes = self.codes[rows]
-        used = np.zeros(len(self.values), bool)
-        used[codes] = True
-        if used.all():
-            return Column(codes, self.values)
-        return Column((np.cumsum(used, dtype=np.int32) - 1)[codes], np.array(self.values, object)[used].tolist())
+class ShortRow(NamedTuple):
+    offset: int
+    width: int
+    is_ended: bool
 
 
 class Table(ABC):
@@ -84,6 +62,8 @@ class Table(ABC):
         distinct = list(dict.fromkeys(positions))
         columns = self._columns(distinct, header, required)
         unwanted = _rows_equal_to(columns, [""] * len(columns))
+        if len(self.first) == 1:  # here a comment is as wide as a row
+            unwanted |= columns[0].where(lambda cell: cell.startswith(("```", "# ")))
         if header:
             unwanted |= _rows_equal_to(columns, [self.first[position] for position in distinct])
         if len(unwanted) > 1 and 0 in distinct:
@@ -124,27 +104,31 @@ class TextTable(Table):
     def checksum(self) -> str:
         return self.file.checksum()
 
-    def rows(self, block: Block, required: int) -> tuple[list[list[str]], list[tuple[int, int]]]:
-        """A block's rows at full width, and the offset and width of each that was short."""
+    def rows(self, block: Block, required: int) -> tuple[list[list[str]], list[ShortRow]]:
+        """A block's rows at full width, and those that were short."""
         raw = block.data.splitlines(keepends=True)
         offsets = block.offset + np.cumsum([0, *map(len, raw)])
         width, rows, short = len(self.first), [], []
-        for start, _, cells in records([decode(line) for line in raw], self.layout.separator):
+        for start, stop, cells in records([decode(line) for line in raw], self.layout.separator):
             if len(cells) != width:
                 if is_comment(cells[0]) and trimmed(cells) != width:
                     continue
                 if trimmed(cells) > width or len(cells) < required:
-                    raise self.ragged(int(offsets[start]), len(cells))
+                    raise self._ragged(int(offsets[start]), len(cells))
                 if len(cells) < width:
-                    short.append((int(offsets[start]), len(cells)))
+                    short.append(ShortRow(int(offsets[start]), len(cells), raw[stop - 1].endswith((b"\n", b"\r"))))
                 cells = (cells + [""] * width)[:width]
             rows.append(cells)
-        ends_abruptly = short and short[-1][0] == offsets[-2] and not raw[-1].endswith((b"\n", b"\r"))
-        if ends_abruptly and all(count != short[-1][1] for _, count in short[:-1]):
-            raise self.ragged(*short[-1])
         return rows, short
 
-    def ragged(self, offset: int, count: int) -> InputError:
+    def check_short(self, rows: list[ShortRow]) -> None:
+        """Several short rows are a habit of the program that wrote them. One is damage, as is an odd last one."""
+        if rows and (
+            len(rows) == 1 or not (rows[-1].is_ended or any(row.width == rows[-1].width for row in rows[:-1]))
+        ):
+            raise self._ragged(rows[-1].offset, rows[-1].width)
+
+    def _ragged(self, offset: int, count: int) -> InputError:
         cause = "the file may be cut short" if count < len(self.first) else "a cell may hold the separator"
         return InputError(
             f"{self.name}, line {self.file.line_number(offset)}: the row has {count:,} "
@@ -152,41 +136,45 @@ class TextTable(Table):
         )
 
     def _columns(self, positions: Sequence[int], header: bool, required: int) -> list[Column]:
-        def parse(block: Block) -> tuple[list[pa.Array], list[tuple[int, int]]]:
-            if (arrays := self._parse_regular(block.data, positions)) is not None:
+        def parse(block: Block) -> tuple[list[pa.Array], list[ShortRow]]:
+            if (arrays := self._parse_regular(block, positions)) is not None:
                 return arrays, []
             rows, short = self.rows(block, required)
             columns = ([row[position] for row in rows] for position in positions)
             return [pa.array(cells, pa.binary()).dictionary_encode() for cells in columns], short
 
         parsed = list(in_threads(parse, self.file.blocks(self.layout.body if header else self.layout.start)))
-        short = [row for _, rows in parsed for row in rows]
-        if len(short) == 1:  # several short rows are a habit of the program that wrote them; one is damage
-            raise self.ragged(*short[0])
+        self.check_short([row for _, rows in parsed for row in rows])
         return [_joined([arrays[index] for arrays, _ in parsed]) for index in range(len(positions))]
 
-    def _parse_regular(self, data: bytes, positions: Sequence[int]) -> list[pa.Array] | None:
+    def _parse_regular(self, block: Block, positions: Sequence[int]) -> list[pa.Array] | None:
         if self.layout.padded:
             return None
         spare = range(len(self.first), self.layout.width)
-        wanted = [str(position) for position in (*positions, *spare)]
+        wanted, present = sorted([*positions, *spare]), list(range(self.layout.width))
+        data, has_quotes = block.data, b'"' in block.data
+        text = pa.py_buffer(data)
+        is_worth_cutting = block.offset >= _CUT_AFTER_BYTES and 2 * len(wanted) < len(present) and not has_quotes
+        if is_worth_cutting and (narrow := _cut(data, self.layout.separator, wanted, len(present))):
+            text, present = narrow, wanted
+        titles = list(map(str, wanted))
         try:
             table = arrow_csv.read_csv(
-                pa.py_buffer(data),
+                text,
                 arrow_csv.ReadOptions(
-                    column_names=list(map(str, range(self.layout.width))), use_threads=False, block_size=len(data) + 1
+                    column_names=list(map(str, present)), use_threads=False, block_size=len(data) + 2
                 ),
                 arrow_csv.ParseOptions(delimiter=self.layout.separator),
-                arrow_csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, _CODED)),
+                arrow_csv.ConvertOptions(include_columns=titles, column_types=dict.fromkeys(titles, _CODED)),
             )
         except pa.ArrowInvalid:
             return None
-        if b'"' in data and table.num_rows < data.count(b"\n" if b"\n" in data else b"\r") + (data[-1] not in b"\r\n"):
+        if has_quotes and table.num_rows < data.count(b"\n" if b"\n" in data else b"\r") + (data[-1] not in b"\r\n"):
             return None  # a stray quote may have swallowed lines
-        arrays = [column.combine_chunks() for column in table.columns]
-        if any(cell.strip() for array in arrays[len(positions) :] for cell in array.dictionary.to_pylist()):
+        arrays = {position: table[str(position)].combine_chunks() for position in wanted}
+        if any(cell.strip() for position in spare for cell in arrays[position].dictionary.to_pylist()):
             return None
-        return arrays[: len(positions)]
+        return [arrays[position] for position in positions]
 
 
 class FrameTable(Table):
@@ -269,6 +257,15 @@ def _is_title_of(top: str, cells: list[str]) -> bool:
         return False
     is_word = top != top.upper() and not any(map(str.isdigit, top))
     return all(map(is_number, cells)) or (is_word and all(any(map(str.isdigit, cell)) for cell in cells))
+
+
+def _cut(data: bytes, separator: str, wanted: list[int], width: int) -> pa.Buffer | None:
+    from fastmut.kernels.fields import STEP, cut_fields
+
+    text = np.frombuffer(data + b"\n" * (STEP + (not data.endswith(b"\n"))), np.uint8)
+    out = np.empty_like(text)
+    size = cut_fields(text, ord(separator), np.array(wanted, np.int64), width, out)
+    return pa.py_buffer(out[:size]) if size > 0 else None
 
 
 def _joined(arrays: list[pa.Array]) -> Column:

@@ -1,22 +1,25 @@
 """Files as blocks of whole lines, plain or compressed."""
 
 import hashlib
+import io
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import BinaryIO, NamedTuple, TypeVar
 
 import pyarrow as pa
 
-from fastmut.concurrency import thread_count
+from fastmut.concurrency import thread_count, threads
 from fastmut.errors import InputError
 
 MAX_LINE_BYTES = 2**26
 MAX_TEXT_BYTES = 2**38
-BLOCK_BYTES = 2**22
+BLOCK_BYTES = 2**21
+LINES_IN_A_CELL = 50
 _COMPRESSIONS = {".gz": "gzip", ".bgz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 
 FilePath = str | os.PathLike[str]
@@ -31,6 +34,19 @@ class Block(NamedTuple):
     data: bytes
 
 
+class _HashingReader(io.BufferedReader):
+    """A file that takes its own checksum as it is read, which saves a second pass."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(io.FileIO(path))
+        self.digest = hashlib.sha256()
+
+    def read(self, size: int | None = -1) -> bytes:
+        data = super().read(size)
+        self.digest.update(data)
+        return data
+
+
 class TextFile:
     """A file that can be read more than once. `content`, if given, stands in for its text."""
 
@@ -43,8 +59,11 @@ class TextFile:
             raise InputError(f"{self.name} is a folder; name a file in it.")
         if not self.path.exists():
             raise InputError(f"{self.name}: no such file.")
-        # A pipe gives its bytes only once.
-        self._content = self.path.read_bytes() if content is None and self.path.is_fifo() else content
+        self._content = content
+        self._checksum: str | None = None
+        if self.path.is_fifo():  # a pipe gives its bytes only once
+            self._content = self.path.read_bytes()
+            self._checksum = hashlib.sha256(self._content).hexdigest()
 
     def blocks(self, start: int = 0, size: int = BLOCK_BYTES) -> Iterator[Block]:
         """The text from byte `start` on, about `size` bytes at a time."""
@@ -83,15 +102,22 @@ class TextFile:
 
     def checksum(self) -> str:
         """The SHA-256 of the file as it is stored."""
-        if self._content is not None and self.path.is_fifo():
-            return hashlib.sha256(self._content).hexdigest()
+        if self._checksum is not None:
+            return self._checksum
         with self.path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
-    def _open(self) -> pa.NativeFile:
+    @contextmanager
+    def _open(self) -> Iterator[BinaryIO]:
         if self._content is not None:
-            return pa.BufferReader(self._content)
-        return pa.input_stream(self.path.open("rb"), compression=_COMPRESSIONS.get(self.path.suffix.lower()))
+            yield io.BytesIO(self._content)
+            return
+        compression = _COMPRESSIONS.get(self.path.suffix.lower())
+        with _HashingReader(self.path) as file:
+            stream = pa.input_stream(file, compression=compression) if compression else file
+            yield stream
+            if not file.read(1):
+                self._checksum = file.digest.hexdigest()
 
     def _check_limits(self, offset: int, line_bytes: int) -> None:
         if line_bytes > MAX_LINE_BYTES:
@@ -123,11 +149,16 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
     if workers == 1:
         yield from map(function, chain(first, items))
         return
+
+    def alone(item: Item) -> Result:
+        with threads(1):  # no pools within the pool
+            return function(item)
+
     pending: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(workers) as pool:
         for item in chain(first, items):
-            pending.append(pool.submit(function, item))
-            if len(pending) > workers:
+            pending.append(pool.submit(alone, item))
+            if len(pending) > 2 * workers:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
@@ -135,15 +166,17 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
 
 def _last_line_end(data: bytes) -> int:
     """Where to cut: after the last line end, or a little earlier if that one lies inside a quoted cell."""
-    ending = b"\n" if b"\n" in data else b"\r"
-    cut = last = data.rfind(ending) + 1
-    if b'"' in data:
-        open_quotes = data.count(b'"', 0, cut) % 2
-        for _ in range(50):
-            if not open_quotes or not cut:
-                break
-            earlier = data.rfind(ending, 0, cut - 1) + 1
-            open_quotes ^= data.count(b'"', earlier, cut) % 2
-            cut = earlier
-        return cut if cut and not open_quotes else last
+
+    def line_start(before: int) -> int:
+        feed = data.rfind(b"\n", 0, before)
+        return max(feed, data.rfind(b"\r", feed + 1, max(0, before - 1))) + 1  # never between CR and LF
+
+    cut = last = line_start(len(data))
+    open_quotes = b'"' in data and data.count(b'"', 0, cut) % 2
+    for _ in range(LINES_IN_A_CELL):
+        if not open_quotes:
+            return cut
+        earlier = line_start(cut - 1)
+        open_quotes ^= data.count(b'"', earlier, cut) % 2
+        cut = earlier
     return last

@@ -8,9 +8,9 @@ import numpy as np
 
 from fastmut.errors import InputError
 from fastmut.io.calls import FILTERED, GERMLINE, Calls, fails_filter
-from fastmut.io.cells import key
+from fastmut.io.cells import key, tidy
+from fastmut.io.columns import Column
 from fastmut.io.ids import NORMAL, Samples
-from fastmut.io.tables import Column
 from fastmut.io.text import TextFile
 
 _FIXED = 9  # the columns before the samples
@@ -44,7 +44,7 @@ def read_vcf(file: TextFile, file_sample: str) -> Calls:
     """A call for each record, tumour and gene. A tumour with no name of its own takes `file_sample`."""
     lines = enumerate(file.lines(), 1)
     header, fields, named_normals = _read_header(file.name, lines)
-    samples = header[_FIXED:]
+    samples = [tidy(name) for name in header[_FIXED:]]
     normals = _find_normals(file, samples, named_normals)
     tumours = [position for position in range(len(samples)) if position not in normals] if samples else [0]
     own_normals = {tumour: _own_normals(samples, tumour, normals) for tumour in tumours}
@@ -72,7 +72,9 @@ def read_vcf(file: TextFile, file_sample: str) -> Calls:
     called, genes, classes, filtered, from_germline = zip(*rows, strict=True) if rows else ((),) * 5
     return Calls(
         "VCF",
-        *map(Column.of, (called, genes, classes)),  # type: ignore[arg-type]
+        Column.of(called),
+        Column.of(genes),
+        Column.of(classes),
         rejected={GERMLINE: np.array(from_germline, bool), FILTERED: np.array(filtered, bool)},
         sequenced=names,
         normals=[names[position] for position in normals],
@@ -80,7 +82,8 @@ def read_vcf(file: TextFile, file_sample: str) -> Calls:
 
 
 def _read_header(name: str, lines: Iterator[tuple[int, str]]) -> tuple[list[str], dict[str, _Fields], set[str]]:
-    fields, normals = {}, set()
+    fields: dict[str, _Fields] = {}
+    normals: set[str] = set()
     for _, line in lines:
         if line.upper().startswith("#CHROM") and len(header := line.rstrip().split("\t")) >= 8:
             return header, fields, normals

@@ -10,9 +10,10 @@ from fastmut.cohort import Account, View, ViewKind
 from fastmut.errors import InputError
 from fastmut.io.account import count, leave_out, note, record
 from fastmut.io.cells import as_text, examples, is_missing
+from fastmut.io.columns import Column
 from fastmut.io.ids import Samples, no_overlap
 from fastmut.io.matrices import FEATURE, Matrix, patients_are_rows, read_numbers
-from fastmut.io.tables import Column, Source, open_table
+from fastmut.io.tables import Source, open_table
 from fastmut.knowledge.symbols import current_symbols, is_current
 
 Floats = NDArray[np.float32]
@@ -53,12 +54,10 @@ class ViewReader:
         if kind == "discrete":
             return View(data, kind, standardise=False)
         values = data.to_numpy()
-        varies = np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
-        if len(data) > 1 and not varies.all():
-            if not varies.any():
-                raise InputError(f"{matrix.name}: no feature differs between patients.")
-            note(self._account, f"{self._name}: left out {count(int((~varies).sum()), 'constant feature')}.")
-            data = data.loc[:, varies]
+        # They stay in the view: what is constant in a few new patients is not so in those who were fitted.
+        constant = np.count_nonzero(~(np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)))
+        if constant and len(data) > 1:
+            note(self._account, f"{self._name}: {count(int(constant), 'constant feature')}, which a fit ignores.")
         return View(data, kind, standardise)
 
     def features(
@@ -83,7 +82,7 @@ class ViewReader:
         features, values = _merge_repeats(labels, _take_rows(values, rows), calls)
         if len(features) < len(labels):
             rule = "the strongest call is used" if calls else "they are averaged"
-            note(self._account, f"{self._name}: {count(len(labels) - len(features), 'feature')} repeat others; {rule}.")
+            note(self._account, f"{self._name}: {count(len(labels) - len(features), 'repeated feature')}; {rule}.")
         self._record(matrix, patients, cohort, features=len(features), missing=int(np.isnan(values).sum()))
         return pd.DataFrame(values, pd.Index(patients, name="patient"), pd.Index(features), copy=False)
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import threading
 import warnings
 from collections.abc import Collection
 from pathlib import Path
@@ -12,6 +13,7 @@ from fastmut.io.cells import as_text, key
 from fastmut.io.text import TextFile
 
 MAX_WORKBOOK_BYTES = 2**32
+_filters_lock = threading.Lock()  # two threads in catch_warnings at once would restore each other's filters
 
 
 def is_workbook(path: Path) -> bool:
@@ -25,7 +27,8 @@ def sheet_as_text(file: TextFile, known: Collection[str]) -> bytes:
     import openpyxl
 
     try:
-        with file.path.open("rb") as stream, warnings.catch_warnings(action="ignore"):  # it warns about styles
+        # openpyxl warns about styles that it does not know.
+        with file.path.open("rb") as stream, _filters_lock, warnings.catch_warnings(action="ignore"):
             if sum(member.file_size for member in ZipFile(stream).infolist()) > MAX_WORKBOOK_BYTES:
                 raise InputError(
                     f"{file.name} unpacks to over {MAX_WORKBOOK_BYTES >> 30} GiB, the limit; save it as TSV."

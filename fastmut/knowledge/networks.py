@@ -12,8 +12,9 @@ from scipy import sparse
 
 from fastmut.errors import InputError
 from fastmut.io.cells import as_text, decimal_mark, examples, is_missing, is_number, keys, tidy, to_numbers
+from fastmut.io.columns import Column
 from fastmut.io.names import find_column, find_columns
-from fastmut.io.tables import Column, Source, Table, open_table
+from fastmut.io.tables import Source, Table, open_table
 from fastmut.io.text import FilePath, plain_suffix, read_lines
 from fastmut.knowledge.symbols import DATA, current_symbols, is_current, share_of_genes
 
@@ -114,7 +115,7 @@ def _read_edges(table: Table, min_weight: float | None) -> list[Column]:
     named = next((pair for pair in pairs if len(pair) == 2), None)
     positions = named or _likely_ends(table)
     header = table.has_header(_ENDS + _WEIGHT) or (
-        share_of_genes([table.first[position] for position in positions]) == 0
+        not any(map(_is_gene_as_written, (table.first[position] for position in positions)))
         and share_of_genes([row[position] for row in table.sample for position in positions]) > 0.8
     )
     weight = find_column(table.first, _WEIGHT)
@@ -127,6 +128,11 @@ def _read_edges(table: Table, min_weight: float | None) -> list[Column]:
     *ends, cells = table.columns([*positions, weight], header=header, required=max(positions) + 1)
     weights, _ = to_numbers(cells.values, decimal_mark(cells.values) or ".")
     return [end.take(_is_edge(weights, min_weight)[cells.codes]) for end in ends]
+
+
+def _is_gene_as_written(cell: str) -> bool:
+    """`Prey` is a title, though PREY is a gene's alias."""
+    return is_current(cell.upper()) or is_current(cell) or (cell == cell.upper() and share_of_genes([cell]) == 1)
 
 
 def _is_edge(weights: np.ndarray, min_weight: float | None) -> np.ndarray:

@@ -45,7 +45,7 @@ def current_symbols(names: Iterable[str]) -> list[str]:
     spreadsheets make of symbols. Numbers that start at 0 are taken as positions, and not as Entrez ids.
     """
     names = list(map(str, names))
-    if "0" in names and "1" in names and all(map(str.isdigit, names)):
+    if "0" in names and all(name.isdecimal() and int(name[:9]) < 2 * len(names) for name in names):
         return names
     current = _current()
     return [name if name in current else _look_up(name) or name for name in names]

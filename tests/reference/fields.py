@@ -1,0 +1,6 @@
+def cut_fields(text, separator, wanted, width):
+    """The wanted fields of each line, or None if a line has another width."""
+    rows = [line.split(separator) for line in text.split(b"\n")[:-1]]
+    if any(len(row) != width for row in rows):
+        return None
+    return b"".join(separator.join(row[field] for field in wanted) + b"\n" for row in rows)
