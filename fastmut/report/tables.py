@@ -80,7 +80,7 @@ def hazard_ratios(cox: Cox, captions: dict[Any, str]) -> pd.DataFrame:
     is_covariate = table["subtype"].isna()
     subtypes = table[~is_covariate].set_index("subtype").reindex(list(captions)).assign(label=list(captions.values()))
     subtypes["remark"] = subtypes["remark"].fillna("no estimate").mask(subtypes.index == cox.reference, "reference")
-    return pd.concat([subtypes, table[is_covariate].set_index("subtype")])
+    return pd.concat([subtypes, table[is_covariate].set_index("subtype")]) if is_covariate.any() else subtypes
 
 
 def cross_tables(associations: Associations | None) -> list[dict[str, Any]]:

@@ -185,6 +185,15 @@ def test_a_cohort_without_structure_or_without_mutations_has_a_page():
     assert "no more structure than chance" in text_of(files)
 
 
+@pytest.mark.parametrize(("n", "k"), [(2, 2), (5, 4), (30, 2)])
+def test_tiny_cohorts_of_identical_patients_have_a_page(n, k):
+    cohort = planted(n, (1,), genes=["TP53"])[1]
+    cohort = replace(cohort, mutations=cohort.mutations[[0] * n], clinical=replace(cohort.clinical, age=None))
+    text = text_of(render(find_subtypes(cohort, n_clusters=k).findings))
+    assert "every patient has the same number of mutated genes" in text
+    assert not re.search(r"\b(nan|inf)\b", text)
+
+
 def test_an_embedded_source_is_not_cited_when_another_was_used():
     result = find_subtypes(replace(planted(45)[1], clinical=None), "2gene", drivers=GENES, stability=False)
     assert "Bailey" not in text_of(render(result.findings))

@@ -76,9 +76,9 @@ def similarity_map(axes: Axes, similarity: pd.DataFrame, labels: pd.Series, colo
     values, codes = similarity.to_numpy()[np.ix_(shown, shown)], codes[shown]
     others = values[~np.eye(len(values), dtype=bool)] if len(values) > 1 else values
     low, high = np.quantile(others, [0.02, 0.98])
-    high = high if high > low else max(others.max(), low + 1e-30)
+    span = (high - low) or (others.max() - low) or 1.0
     shades = _ramp(SEQUENTIAL, 32)
-    levels = np.nan_to_num((values.clip(low, high) - low) / (high - low) * 31).round().astype(np.intp)
+    levels = np.nan_to_num(((values - low) / span).clip(0, 1) * 31).round().astype(np.intp)
     zoom = _MOST_CELLS // len(shown)
     codes = codes.repeat(zoom)
     side = len(codes)
