@@ -45,7 +45,7 @@ class Markers:
         features: Per other view and subtype, the features that separate it most: `mean`, `mean_rest`, `effect`
             (in pooled standard deviations), `p_value` and `q_value`.
         burden: By subtype, the `low` (5th percentile), `q1`, `median`, `q3` and `high` (95th) of the number of
-            mutated genes, and the `median_rest`.
+            mutated genes, its `mean`, and the `median_rest` and `mean_rest` of the other patients.
         burden_share: The share of the variance of log(1 + mutated genes) that lies between subtypes.
     """
 
@@ -182,11 +182,14 @@ def _burden(counts: NDArray, codes: NDArray, subtypes: pd.Index) -> tuple[pd.Dat
     rows = [
         [
             *np.quantile(counts[codes == code], [0.05, 0.25, 0.5, 0.75, 0.95]),
-            np.median(counts[codes != code]) if len(present) > 1 else np.nan,
+            counts[codes == code].mean(),
+            *(average(counts[codes != code]) if len(present) > 1 else np.nan for average in (np.median, np.mean)),
         ]
         for code in range(len(present))
     ]
-    table = pd.DataFrame(rows, subtypes[present], ["low", "q1", "median", "q3", "high", "median_rest"])
+    table = pd.DataFrame(
+        rows, subtypes[present], ["low", "q1", "median", "q3", "high", "mean", "median_rest", "mean_rest"]
+    )
     if len(present) < 2 or counts.min() == counts.max():
         return table, None
     centred = np.log1p(counts) - np.log1p(counts).mean()
@@ -199,10 +202,13 @@ def _hypermutated(burden: pd.DataFrame | pd.Series) -> Any:
 
 def _defining(table: pd.DataFrame, column: str, burden: pd.DataFrame) -> Shares:
     # With r times the mutations, chance turns a share s into 1 - (1 - s)^r. A hypermutated subtype must beat it.
-    excess = (burden["median"] / burden["median_rest"].clip(lower=1)).where(_hypermutated(burden), 1)
-    # Half a patient keeps a gene that the rest happen to lack from passing as specific.
-    rest = table["share_rest"].clip(lower=0.5 / max(1, table.drop_duplicates("subtype")["patients"].sum()))
-    lead = table["share"] - (1 - (1 - rest) ** excess.reindex(table["subtype"]).to_numpy())
+    # r is a ratio of means, since a few extreme tumours carry nearly every gene. Three more carriers in the rest
+    # keep a gene that they happen to lack from passing as specific.
+    own = burden.reindex(table["subtype"]).set_axis(table.index)
+    excess = (own["mean"] / own["mean_rest"].clip(lower=1)).clip(lower=_HYPER_RATIO)
+    others = table.drop_duplicates("subtype")["patients"].sum() - table["patients"]
+    by_chance = 1 - (1 - (table["share_rest"] + 3 / others).clip(upper=1)) ** excess
+    lead = table["share"] - by_chance.where(_hypermutated(own), table["share_rest"])
     chosen = table.assign(lead=lead)[
         (table["share"] >= _LEAST_SHARE) & (lead >= _LEAST_LEAD) & (table["q_value"] < SIGNIFICANT)
     ]
@@ -216,7 +222,7 @@ def _name(defining: list[tuple[str, float]], driver_shares: pd.Series, burden: p
     """The leading gene, and the next if it is carried by half of the subtype or nearly as often."""
     genes = [gene for gene, share in defining[:2] if share >= min(0.5, 0.8 * defining[0][1])]
     if _hypermutated(burden):
-        return ", ".join([HYPERMUTATED, *genes[:1]])
+        return ", ".join([HYPERMUTATED, *(gene for gene, share in defining[:1] if share >= 0.5)])
     return ", ".join(genes) or (NO_DISTINCTIVE_DRIVER if (driver_shares >= 0.5).any() else NO_SHARED_DRIVER)
 
 

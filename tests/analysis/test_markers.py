@@ -63,6 +63,14 @@ def test_a_hypermutated_subtype_is_not_named_after_genes_that_its_mutation_count
     assert markers.burden_share > 0.99
 
 
+def test_a_few_extreme_tumours_do_not_name_a_hypermutated_subtype():
+    counts = np.repeat([20, 200, 2000], [200, 60, 40])
+    mutated = np.random.default_rng(0).random((300, 2500)) < counts[:, None] / 2500
+    cohort = cohort_of(mutated, [f"G{index}" for index in range(2500)])
+    markers = find_markers(pd.Series(counts > 20, cohort.patients), cohort, cohort.genes[:300])
+    assert markers.names[True] == "hypermutated"
+
+
 def test_only_sequenced_and_labelled_patients_count():
     cohort = cohort_of([[1], [1], [0], [0], [0], [1], [0]], ["TP53"], sequenced=np.array([1, 1, 0, 1, 1, 1, 0], bool))
     labels = pd.Series(list("aaabbcb"), [*cohort.patients[[0, 1, 2, 3, 4, 6]], "a stranger"])
