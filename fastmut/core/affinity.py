@@ -10,7 +10,7 @@ from fastmut.core import checks
 from fastmut.core.checks import Floats, Matrix
 from fastmut.core.distances import METRICS, scaled_distances
 from fastmut.core.rulers import feature_matrix
-from fastmut.core.squares import neighbour_count, row_sums, spans, square_matrix, symmetrise, threads_for
+from fastmut.core.squares import claimed, neighbour_count, row_sums, spans, square_matrix, symmetrise, threads_for
 from fastmut.kernels import neighbours
 from fastmut.kernels.affinity import densities
 
@@ -56,7 +56,7 @@ def _tidy_distances(matrix: np.ndarray, out: Floats | None) -> tuple[Floats, int
     n = len(matrix)
     if out is None:
         memory.require(4 * n * n, f"The affinity of {n:,} patients")
-        out = np.empty((n, n), np.float32)
+        out = claimed(np.empty((n, n), np.float32))
     exponent = max(math.frexp(row_sums("features", matrix, with_diagonal=False).max())[1] - 60, -1000)
     symmetrise(matrix, np.full(n, 2.0**-exponent / 2), out)
     np.fill_diagonal(out, 0)

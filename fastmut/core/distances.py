@@ -12,14 +12,14 @@ from fastmut.concurrency import thread_count
 from fastmut.core import checks
 from fastmut.core.checks import Floats, Matrix
 from fastmut.core.rulers import feature_matrix, ruler_for
-from fastmut.core.squares import reciprocal, spans, threads_for
+from fastmut.core.squares import claimed, reciprocal, spans, threads_for
 from fastmut.errors import InputError
 from fastmut.kernels import neighbours
-from fastmut.kernels.distances import PANEL
 from fastmut.progress import track
 
 METRICS = ("euclidean", "sqeuclidean", "chi2")
-_BLOCK_ENTRIES = 2**24
+_BLOCK_ENTRIES = 2**22
+_LEAST_QUERIES = 256  # per pass over the references, which would otherwise wait for memory
 
 
 def pairwise_distances(features: Matrix, others: Matrix | None = None, *, metric: str = "euclidean") -> Floats:
@@ -45,7 +45,7 @@ def scaled_distances(features: Any, others: Any, metric: str) -> tuple[Floats, i
     root = metric != "sqeuclidean"
     with threads_for(max(shape[0] * shape[1], shape[0] * shape[1] * features.shape[1] // 256)):
         ruler = ruler_for("features", features, "features" if others is None else "others", references)
-        out = np.empty(shape, np.float32)
+        out = claimed(np.empty(shape, np.float32))
         ruler.measure(slice(0, shape[0]), root, out)
     return out, ruler.exponent * (1 if root else 2)
 
@@ -63,7 +63,7 @@ def nearest(queries: Matrix, references: Matrix, k: int) -> tuple[NDArray[np.int
     indices, distances = np.empty((n, k), np.int64), np.empty((n, k), np.float32)
     with threads_for(max(n * m, n * m * depth // 256)):
         ruler = ruler_for("queries", rows, "references", columns)
-        parts = spans(n, min(_BLOCK_ENTRIES // m, 1024), PANEL)
+        parts = spans(n, min(_BLOCK_ENTRIES // m, 2048), _LEAST_QUERIES)
         buffer = np.empty((parts[0].stop, m), np.float32)
         for part in track(parts, "Finding neighbours"):
             block = buffer[: part.stop - part.start]

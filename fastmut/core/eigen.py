@@ -48,14 +48,17 @@ def leading(operator: Operator, count: int, tolerance: float = _TOLERANCE) -> tu
         matrix = operator.weights * operator.scale * operator.scale[:, None]
         matrix.ravel()[:: n + 1] += operator.loops
         matrix -= 3 * operator.top * operator.top[:, None]  # sends `top` to the far end of the spectrum
-        values, vectors = _dense_leading(matrix, count - 1)
+        values, vectors = dense_leading(matrix, count - 1)
     else:
         values, vectors = _block_lanczos(operator, count - 1, width, tolerance)
     return np.append(1.0, values), np.vstack([operator.top, vectors])
 
 
-def _dense_leading(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """LAPACK gets only the tridiagonal problem, for which it needs no threaded BLAS."""
+def dense_leading(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The `count` largest eigenvalues of a symmetric matrix, descending, and their eigenvectors as rows.
+
+    LAPACK gets only the tridiagonal problem, for which it needs no threaded BLAS.
+    """
     from scipy.linalg import eigh_tridiagonal
 
     n = len(matrix)
@@ -106,7 +109,7 @@ def _block_lanczos(operator: Operator, count: int, width: int, tolerance: float)
         full, wait = size == most, wait - 1
         if wait > 0 and not full:
             continue
-        values, ritz = _dense_leading(projected[:size, :size], 2 * width if full else count)
+        values, ritz = dense_leading(projected[:size, :size], 2 * width if full else count)
         residuals = np.einsum("ij,kj->ki", beyond, ritz[:count, -width:])
         excess = np.sqrt((residuals**2).sum(axis=1).max()) / tolerance
         if excess < 1:

@@ -9,12 +9,21 @@ from fastmut import memory
 from fastmut.concurrency import thread_count
 from fastmut.core import checks
 from fastmut.core.checks import Floats, Matrix
-from fastmut.core.rounds import Graph, Rounds, lower_triangle, padded, triangle_size
-from fastmut.core.squares import neighbour_count, reciprocal, row_sums, spans, square_matrix, symmetrise, threads_for
+from fastmut.core.rounds import Graph, lower_triangle, padded, start_rounds, triangle_size
+from fastmut.core.squares import (
+    claimed,
+    neighbour_count,
+    reciprocal,
+    row_sums,
+    spans,
+    square_matrix,
+    symmetrise,
+    threads_for,
+)
 from fastmut.errors import InputError
 from fastmut.kernels import neighbours
-from fastmut.kernels.fusion import TILE
 from fastmut.kernels.lanes import aligned
+from fastmut.kernels.triangles import TILE
 from fastmut.progress import track
 
 RULES = ("snftool", "matlab")
@@ -38,7 +47,7 @@ def fuse(affinities: Iterable[Matrix], *, k: int = 20, iterations: int = 20, rul
     if len(graphs) == 1:
         return fused
     with threads_for(n * n):
-        rounds = Rounds(graphs, triangles, buffer, snftool)
+        rounds = start_rounds(graphs, triangles, buffer, snftool)
         for _ in track(range(iterations), "Fusing networks"):
             rounds.advance()
         rounds.write_mean(fused)
@@ -74,7 +83,7 @@ def _read_views(affinities: Iterable[Matrix], k: int, snftool: bool) -> tuple[li
             k = neighbour_count(k, n)
             views = len(affinities) if isinstance(affinities, list | tuple | np.ndarray) else 1
             memory.require(fusion_bytes(n, views) - 4 * n * n, f"Fusing {n:,} patients")
-            buffer = aligned(padded(n) ** 2)
+            buffer = claimed(aligned(padded(n) ** 2))
         elif len(matrix) != n:
             raise InputError(f"{name} has {len(matrix)} patients and affinities[0] has {n}; give all views the same.")
         memory.require(4 * triangle_size(n), f"Fusing {n:,} patients")

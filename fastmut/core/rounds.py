@@ -1,5 +1,6 @@
 """The state of a fusion between its rounds, laid out for kernels/fusion.py."""
 
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
@@ -7,14 +8,13 @@ from scipy import sparse
 
 from fastmut.concurrency import thread_count
 from fastmut.core.checks import Floats
-from fastmut.core.squares import spans
+from fastmut.core.squares import claimed, spans
 from fastmut.kernels import fusion as kernels
 from fastmut.kernels import local_graphs
-from fastmut.kernels.fusion import AREA, TILE
 from fastmut.kernels.lanes import aligned
+from fastmut.kernels.triangles import AREA, TILE, copy_square
 
-_WORTH_ORDERING = 512  # a smaller panel is mostly in the first-level cache anyway
-_MOST_FOR_WHOLE_VIEWS = 1024
+_MOST_FOR_SMALL = 512  # patients; up to here a matrix fits in one core's cache
 _EDGE_PANELS_PER_CALL = 2**28
 _GUARD = 1024  # floats between two workers' scratch rows, so that they share no cache line and no prefetch
 
@@ -36,8 +36,8 @@ def triangle_size(n: int) -> int:
 
 
 def lower_triangle(matrix: Floats) -> Floats:
-    triangle = aligned(triangle_size(len(matrix)))
-    kernels.copy_square(matrix, triangle, False, thread_count())
+    triangle = claimed(aligned(triangle_size(len(matrix))))
+    copy_square(matrix, triangle, False, thread_count())
     return triangle
 
 
@@ -50,55 +50,85 @@ class _Arranged(NamedTuple):
     reach: np.ndarray
 
 
-class Rounds:
-    """View v's P is triangles[v][i, j] (factors[v, i] + factors[v, j]) + diagonal I, with the patients reordered."""
+def start_rounds(graphs: list[Graph], triangles: list[Floats], buffer: Floats, snftool: bool) -> "_Rounds":
+    """Empties `triangles` as it copies them. `buffer` has room for one padded matrix."""
+    if len(graphs[0].starts) - 1 <= _MOST_FOR_SMALL:
+        return _SmallRounds(graphs, triangles, snftool)
+    return _LargeRounds(graphs, triangles, buffer, snftool)
 
-    def __init__(self, graphs: list[Graph], triangles: list[Floats], buffer: Floats, snftool: bool) -> None:
-        """Empties `triangles` as it copies them. `buffer` has room for one padded matrix."""
-        n, views = len(graphs[0].starts) - 1, len(graphs)
-        size, self.workers, self.buffer, self.snftool = padded(n), thread_count(), buffer, snftool
+
+class _Rounds(ABC):
+    """View v's P is triangles[v][i, j] (factors[v, i] + factors[v, j]) + diagonal I, with the patients in `order`."""
+
+    def __init__(self, graphs: list[Graph], order: np.ndarray, snftool: bool) -> None:
+        views, size, self.workers, self.snftool = len(graphs), padded(len(order)), thread_count(), snftool
+        self.order, self.arranged = order, _arrange(graphs, order)
+        self.triangles = aligned((views, triangle_size(size)))  # takes up memory only as the old ones give it back
+        self.factors, self.diagonal = np.full((views, size), 0.5, np.float32), np.float32(0)
         self.panels = aligned((self.workers, size * TILE + AREA + _GUARD))
         self.kept = aligned((self.workers, 2 * views * TILE + _GUARD))
-        self.factors, self.diagonal = np.full((views, size), 0.5, np.float32), 0.0
-
-        # While the matrices are small, workers take whole views, and share only those left over.
-        self.whole = views - views % self.workers if n <= _MOST_FOR_WHOLE_VIEWS else 0
-        self.products = aligned((self.workers if self.whole else 0, size * size))
-        self.sums = aligned((self.workers if self.whole else 1, size // TILE, size))
-
-        self.order = _locality_order(graphs) if n > _WORTH_ORDERING else None
-        self.arranged = _arrange(graphs, np.arange(n) if self.order is None else self.order)
-        self.triangles = aligned((views, triangle_size(n)))  # takes up memory only as the old ones give it back
-        for triangle in self.triangles:
-            if self.order is None:
-                triangle[:] = triangles.pop(0)
-            else:
-                self._sandwich(_permutation(self.order), 0, triangles.pop(0), triangle)
 
     def advance(self) -> None:
         """One round."""
-        kernels.mix(self.triangles, self.factors, np.float32(self.diagonal), False, self.kept)
-        if self.whole:
-            views = self.triangles[: self.whole]
-            kernels.multiply_views(
-                *self.arranged, views, self.snftool, self.panels, self.products, self.sums, self.factors
-            )
-        for view in range(self.whole, len(self.triangles)):
-            self._sandwich(self.arranged, view, self.triangles[view], self.triangles[view], normalise=self.snftool)
-            if self.snftool:
-                kernels.half_row_factors(self.sums[0], self.factors[view])
-        self.diagonal = 0.5 if self.snftool else 1.0
+        self._update()
+        self.diagonal = np.float32(0.5 if self.snftool else 1)
 
     def write_mean(self, out: Floats) -> None:
         """End the fusion: write the views' mean, in the patients' own order, to n x n."""
-        kernels.mix(self.triangles, self.factors, np.float32(self.diagonal), True, self.kept)
-        mean = self.triangles[0]
-        if self.order is not None:
-            self._sandwich(_permutation(np.argsort(self.order)), 0, mean, mean)
-        kernels.copy_square(out, mean, True, self.workers)
+        kernels.mix(self.triangles, self.factors, self.diagonal, True, self.kept)
+        copy_square(out, self._in_own_order(self.triangles[0]), True, self.workers)
+
+    @abstractmethod
+    def _update(self) -> None: ...
+
+    def _in_own_order(self, triangle: Floats) -> Floats:
+        return triangle
+
+
+class _SmallRounds(_Rounds):
+    """One call a round, in which the workers do not wait for each other."""
+
+    def __init__(self, graphs: list[Graph], triangles: list[Floats], snftool: bool) -> None:
+        super().__init__(graphs, np.arange(len(graphs[0].starts) - 1), snftool)
+        for triangle in self.triangles:
+            triangle[:] = triangles.pop(0)
+        views, size = self.factors.shape
+        blocks = size // TILE
+        costs = np.tile(2.0 * blocks - np.arange(blocks), views)  # a full panel on the left, and a part on the right
+        shares = np.searchsorted(costs.cumsum() - costs / 2, np.arange(self.workers + 1) * costs.sum() / self.workers)
+        means, products = aligned((self.workers, triangle_size(size))), aligned((self.workers, size * size))
+        self.scratch = shares, means, self.panels, products
+        self.spare, self.sums = aligned(self.triangles.shape), aligned((views, blocks, size))
+
+    def _update(self) -> None:
+        state = self.triangles, self.factors, self.diagonal, self.snftool
+        kernels.whole_round(*self.arranged[:3], *state, *self.scratch, self.spare, self.sums)
+        self.triangles, self.spare = self.spare, self.triangles
+
+
+class _LargeRounds(_Rounds):
+    """In place, with all workers on one view at a time."""
+
+    def __init__(self, graphs: list[Graph], triangles: list[Floats], buffer: Floats, snftool: bool) -> None:
+        super().__init__(graphs, _locality_order(graphs), snftool)
+        size, reorder = self.factors.shape[1], _permutation(self.order)
+        self.buffer, self.sums = buffer, aligned((size // TILE, size))
+        for triangle in self.triangles:
+            self._sandwich(reorder, 0, triangles.pop(0), claimed(triangle))
+
+    def _update(self) -> None:
+        kernels.mix(self.triangles, self.factors, self.diagonal, False, self.kept)
+        for view, triangle in enumerate(self.triangles):
+            self._sandwich(self.arranged, view, triangle, triangle, self.snftool)
+            if self.snftool:
+                kernels.half_row_factors(self.sums, self.factors[view])
+
+    def _in_own_order(self, triangle: Floats) -> Floats:
+        self._sandwich(_permutation(np.argsort(self.order)), 0, triangle, triangle)
+        return triangle
 
     def _sandwich(self, graphs: _Arranged, view: int, source: Floats, target: Floats, normalise: bool = False) -> None:
-        """target = S source S', with all workers on the one view."""
+        """target = S source S'."""
         edges, reach = (graphs.starts[view], graphs.offsets[view], graphs.weights[view]), graphs.reach[view]
         per_panel = len(edges[1]) + 20 * TILE * len(reach)
         parts = spans(len(reach), _EDGE_PANELS_PER_CALL // per_panel, 2 * self.workers)
@@ -106,7 +136,7 @@ class Rounds:
             kernels.multiply_left(*edges, reach, source, part.start, part.stop, self.panels, self.buffer)
         for part in parts:
             kernels.multiply_right(
-                *edges, self.buffer, part.start, part.stop, normalise, self.workers, target, self.sums[0]
+                *edges, self.buffer, part.start, part.stop, normalise, self.workers, target, self.sums
             )
 
 

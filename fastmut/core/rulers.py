@@ -10,7 +10,7 @@ from fastmut import memory
 from fastmut.concurrency import thread_count
 from fastmut.core import checks
 from fastmut.core.checks import Floats, Matrix
-from fastmut.core.squares import float_type, spans
+from fastmut.core.squares import claimed, float_type, spans
 from fastmut.errors import InputError
 from fastmut.kernels import distances as kernels
 from fastmut.kernels.distances import DOUBTFUL, PANEL
@@ -20,7 +20,7 @@ from fastmut.progress import track
 _SAFE_SQUARES = 1e-12, 1e30  # sums of squares in this range leave float32 room on both sides
 _CLOSENESS = 1e-5  # closer than this, rounding float64 features to float32 could cost a distance its fifth digit
 _TERMS_PER_CALL = 2**35
-_SPARSE_COST = 50  # one sparse product takes about as long as this many dense terms
+_SPARSE_COST = 80  # one sparse product takes about as long as this many dense terms
 
 
 def feature_matrix(name: str, values: Matrix) -> Any:
@@ -86,7 +86,7 @@ class DenseRuler:
 
     def _pack(self, features: np.ndarray, rows: slice) -> tuple[Floats, np.ndarray]:
         count, depth = rows.stop - rows.start, features.shape[1]
-        panels = aligned((-(-count // PANEL), depth, PANEL))
+        panels = claimed(aligned((-(-count // PANEL), depth, PANEL)))
         norms, flat = np.zeros(len(panels) * PANEL), checks.read_only(features.ravel("K"))
         row_step, column_step = (depth, 1) if features.flags.c_contiguous else (1, len(features))
         for part in spans(count, 2**27 // depth, PANEL):
@@ -103,7 +103,7 @@ class DenseRuler:
         panels, norms = (self.panels, self.norms) if half else self._pack(self.queries, rows)
         if not np.isfinite(norms).all():
             checks.check_values(self.name, self.queries)
-        workers, side = thread_count(), min(8, 1 + min(out.shape) // (6 * PANEL))
+        workers, side = thread_count(), min(8, 1 + math.isqrt(out.size) // (6 * PANEL))
         blocks = _blocks(len(norms) // PANEL, len(self.norms) // PANEL, side, half)
         scratch, doubts = aligned((workers, (side * PANEL) ** 2)), np.zeros(workers, np.int64)
         terms = (side * PANEL) ** 2 * (len(self.centre) + 128)

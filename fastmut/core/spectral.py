@@ -9,7 +9,7 @@ from fastmut import memory
 from fastmut.core import checks
 from fastmut.core.checks import Labels, Matrix
 from fastmut.core.eigen import Operator, leading
-from fastmut.core.squares import is_symmetric, reciprocal, row_sums, square_matrix, symmetrise, threads_for
+from fastmut.core.squares import claimed, is_symmetric, reciprocal, row_sums, square_matrix, symmetrise, threads_for
 from fastmut.errors import InputError
 from fastmut.kernels.eigen import nearest_axes
 
@@ -57,7 +57,7 @@ def _normalised(matrix: np.ndarray, *, with_diagonal: bool) -> Operator:
         if not (with_diagonal and _usable_as_it_is(matrix, degrees)):
             memory.require(4 * n * n, f"Spectral clustering of {n:,} patients")
             factor = 2.0 ** (40 - np.frexp(max(degrees.max(), 1e-290))[1])
-            weights = symmetrise(matrix, np.full(n, factor), np.empty((n, n), np.float32))
+            weights = symmetrise(matrix, np.full(n, factor), claimed(np.empty((n, n), np.float32)))
             if not with_diagonal:
                 np.fill_diagonal(weights, 0)
             degrees = row_sums("similarity", weights)
@@ -109,7 +109,7 @@ def _rotate(points: np.ndarray, axes: np.ndarray, *, refill: bool) -> tuple[Labe
     """Give each point (a column) its nearest axis, and turn the axes towards their points, until nothing moves."""
     count, n = points.shape
     labels, fit, scores = np.empty(n, np.intp), np.empty(n), np.empty(n)
-    before = np.empty(0)
+    before = np.empty((0, 0))
     for _ in range(_ROUNDS):
         sums = np.zeros((count, count))
         nearest_axes(points, axes, scores, fit, labels, sums)

@@ -12,6 +12,7 @@ from fastmut.errors import InputError
 from fastmut.kernels import symmetric
 
 _WORTH_THREADS = 2**15
+_CLAIMED_AT_ONCE = 2**26
 _TILE_ROOM = 2048  # far more than a 16 x 16 tile, so that workers share no cache line and no prefetch
 
 
@@ -24,6 +25,14 @@ def spans(count: int, step: int, multiple: int = 1) -> list[slice]:
     """0:count in parts of about `step`. Looping over them in Python lets Ctrl-C through."""
     step = max(1, step // multiple) * multiple
     return [slice(first, min(first + step, count)) for first in range(0, count, step)]
+
+
+def claimed(array: Floats) -> Floats:
+    """Touch the pages of a large, new array. In a virtual machine that can take seconds: too long for one call."""
+    if array.size > _CLAIMED_AT_ONCE:
+        for part in spans(array.size, _CLAIMED_AT_ONCE // 4):
+            array.ravel()[part][::1024] = 0
+    return array
 
 
 def float_type(dtype: np.dtype) -> type:

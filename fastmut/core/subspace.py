@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastmut.core.eigen import _dense_leading
+from fastmut.core.eigen import dense_leading
 from fastmut.errors import ConvergenceError
 from fastmut.kernels import lowrank as kernels
 from fastmut.kernels.lanes import aligned
@@ -84,7 +84,7 @@ class LeadingTriplets:
 def _leading(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """At least `count` of the largest eigenvalues, descending, and their vectors as rows."""
     if len(matrix) > _MOST_FOR_LAPACK:
-        return _dense_leading(matrix, count)
+        return dense_leading(matrix, count)
     values, vectors = np.linalg.eigh(matrix)
     return values[::-1], vectors.T[::-1]
 

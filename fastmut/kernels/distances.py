@@ -5,12 +5,14 @@ exactly 0 apart, and a pair's distance is the same wherever the pair lies in the
 spoilt a distance, a kernel writes DOUBTFUL and counts it, for the caller to have it redone in float64.
 """
 
+from typing import Any
+
 import numpy as np
 from llvmlite.binding import get_host_cpu_features
-from numba import prange
+from numba import int64, prange
 
 from fastmut.kernels.jit import parallel, serial
-from fastmut.kernels.lanes import load, madd, splat, store
+from fastmut.kernels.lanes import bits, convert, count_bits, load, madd, splat, square_root, store, transpose16, where
 
 PANEL = 32
 DOUBTFUL = -1.0
@@ -33,7 +35,7 @@ def pack(
 ) -> None:
     """Lay `count` rows of (features - centre) * scale out as panels x features x PANEL, and sum their squares."""
     for panel in prange(len(panels)):
-        _pack_panel(flat, row_step, column_step, count, centre, scale, panels, norms, np.int64(panel))
+        _pack_panel(flat, row_step, column_step, count, centre, scale, panels, norms, int64(panel))
 
 
 @serial()
@@ -61,27 +63,21 @@ def _pack_panel(
 
 
 @serial(inline=True)
+def _add_pair(columns: Any, a: np.ndarray, at: int, first: Any, second: Any) -> Any:
+    gap, next_gap = columns - a[np.uint64(at)], columns - a[np.uint64(at + 1)]
+    return madd(gap, gap, first), madd(next_gap, next_gap, second)
+
+
+@serial(inline=True)
 def _add_squares(a: np.ndarray, at: int, b: np.ndarray, to: int, depth: int, sums: np.ndarray, cell: int) -> None:
     """Add the squared differences of 8 rows and _WIDTH columns, over `depth` features, to a tile of `sums`."""
     s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = splat(np.float32(0), _WIDTH)
     for step in range(depth):
-        columns, rows = load(b, to + step * PANEL, _WIDTH), np.uint64(at + step * PANEL)
-        gap = columns - a[rows]
-        s0 = madd(gap, gap, s0)
-        gap = columns - a[rows + np.uint64(1)]
-        s1 = madd(gap, gap, s1)
-        gap = columns - a[rows + np.uint64(2)]
-        s2 = madd(gap, gap, s2)
-        gap = columns - a[rows + np.uint64(3)]
-        s3 = madd(gap, gap, s3)
-        gap = columns - a[rows + np.uint64(4)]
-        s4 = madd(gap, gap, s4)
-        gap = columns - a[rows + np.uint64(5)]
-        s5 = madd(gap, gap, s5)
-        gap = columns - a[rows + np.uint64(6)]
-        s6 = madd(gap, gap, s6)
-        gap = columns - a[rows + np.uint64(7)]
-        s7 = madd(gap, gap, s7)
+        columns, rows = load(b, to + step * PANEL, _WIDTH), at + step * PANEL
+        s0, s1 = _add_pair(columns, a, rows, s0, s1)
+        s2, s3 = _add_pair(columns, a, rows + 2, s2, s3)
+        s4, s5 = _add_pair(columns, a, rows + 4, s4, s5)
+        s6, s7 = _add_pair(columns, a, rows + 6, s6, s7)
     for found in (s0, s1, s2, s3, s4, s5, s6, s7):
         store(sums, cell, load(sums, cell, _WIDTH) + found)
         cell += PANEL
@@ -117,21 +113,29 @@ def _write_tile(
     half: bool,
     out: np.ndarray,
 ) -> int:
-    height, width = min(PANEL, out.shape[0] - top), min(PANEL, out.shape[1] - left)
-    others, doubts = b_norms[left:], 0
+    n, m = out.shape
+    height, width = min(PANEL, n - top), min(PANEL, m - left)
+    others, doubts = load(b_norms, left, PANEL), 0
     for row in range(height):
-        own, squares, target = a_norms[top + row], tile[row * PANEL :], out[top + row, left:]
-        for lane in range(width):
-            square = squares[lane]
-            identical = (square == 0) & (own == others[lane])
-            sure = identical | ((square > closeness * (own + others[lane]) + _UNDERFLOW) & (square < np.inf))
-            doubts += not sure
-            target[lane] = (np.sqrt(square) if root else square) if sure else np.float32(DOUBTFUL)
-    if half and left < top:
-        for lane in range(width):
-            target = out[left + lane, top:]
+        own, squares = a_norms[top + row], load(tile, row * PANEL, PANEL)
+        least = convert((others + own) * closeness + _UNDERFLOW, np.float32)
+        sure = (squares > least) & (squares < np.inf) | (squares == 0) & (others == own)
+        doubts += count_bits(~bits(sure) << np.uint64(64 - width))
+        found = where(sure, square_root(squares) if root else squares, DOUBTFUL)
+        store(tile, row * PANEL, found)
+        if width == PANEL:
+            store(out, (top + row) * m + left, found)
+        else:
+            for lane in range(width):
+                out[top + row, left + lane] = tile[row * PANEL + lane]
+    if half and left < top and height == PANEL:
+        for lane in range(0, PANEL, 16):
+            for row in range(0, PANEL, 16):
+                transpose16(tile, row * PANEL + lane, PANEL, out, (left + lane) * m + top + row, m)
+    elif half and left < top:
+        for lane in range(PANEL):
             for row in range(height):
-                target[row] = out[np.uint64(top + row), np.uint64(left + lane)]
+                out[left + lane, top + row] = tile[row * PANEL + lane]
     return doubts
 
 

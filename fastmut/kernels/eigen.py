@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numba import prange
+from numba import int64, prange
 
 from fastmut.kernels.jit import parallel, serial
 from fastmut.kernels.lanes import load, madd, splat, store, total, where
@@ -64,7 +64,7 @@ def products(matrix: np.ndarray, top: int, bottom: int, block: np.ndarray, out: 
     """
     for group in prange((bottom - top + GROUP - 1) // GROUP):
         for first in range(0, len(block), GROUP):
-            _dot_group(matrix, top + np.int64(group) * GROUP, block, first, out)
+            _dot_group(matrix, top + int64(group) * GROUP, block, first, out)
 
 
 @serial()
@@ -87,7 +87,7 @@ def add_combinations(coefficients: np.ndarray, basis: np.ndarray, block: np.ndar
 
 
 @serial(reorder=True)
-def _dot(a: np.ndarray, b: np.ndarray) -> float:
+def dot(a: np.ndarray, b: np.ndarray) -> float:
     found = 0.0
     for place in range(len(a)):
         found += a[place] * b[place]
@@ -95,7 +95,8 @@ def _dot(a: np.ndarray, b: np.ndarray) -> float:
 
 
 @serial()
-def _subtract(target: np.ndarray, factor: float, vector: np.ndarray) -> None:
+def subtract(target: np.ndarray, factor: float, vector: np.ndarray) -> None:
+    """target -= factor * vector"""
     for place in range(len(target)):
         target[place] -= factor * vector[place]
 
@@ -106,9 +107,9 @@ def orthonormalise(vectors: np.ndarray, least: float, triangle: np.ndarray) -> N
     for row in range(len(vectors)):
         vector = vectors[row]
         for earlier in range(row):
-            triangle[earlier, row] = _dot(vectors[earlier], vector)
-            _subtract(vector, triangle[earlier, row], vectors[earlier])
-        length = np.sqrt(_dot(vector, vector))
+            triangle[earlier, row] = dot(vectors[earlier], vector)
+            subtract(vector, triangle[earlier, row], vectors[earlier])
+        length = np.sqrt(dot(vector, vector))
         triangle[row, row], scale = (length, 1 / length) if length > least else (0.0, 0.0)
         for place in range(len(vector)):
             vector[place] *= scale
@@ -125,7 +126,7 @@ def tridiagonalise(matrix: np.ndarray, first: int, last: int, beside: np.ndarray
         u, diagonal, left = matrix[step], matrix[step, step], (step + 1) // WIDTH * WIDTH
         for place in range(left, step + 1):  # so that whole vectors can be read
             u[place] = image[place] = 0
-        length, head = np.sqrt(_dot(u[step + 1 :], u[step + 1 :])), u[step + 1]
+        length, head = np.sqrt(dot(u[step + 1 :], u[step + 1 :])), u[step + 1]
         beside[step] = -length if head > 0 else length
         scale = 1 / np.sqrt(length * (length + abs(head))) if length > 1e-100 else 0.0
         u[step + 1] -= beside[step]
@@ -155,7 +156,7 @@ def reflect_back(reflections: np.ndarray, vectors: np.ndarray) -> None:
         u = reflections[step, step + 1 : len(reflections)]
         for row in range(len(vectors)):
             tail = vectors[row, step + 1 :]
-            _subtract(tail, _dot(tail, u), u)
+            subtract(tail, dot(tail, u), u)
 
 
 @serial()
@@ -170,7 +171,7 @@ def nearest_axes(
         for point in range(len(scores)):
             scores[point] = 0
         for dimension in range(len(points)):
-            _subtract(scores, -axes[axis, dimension], points[dimension])
+            subtract(scores, -axes[axis, dimension], points[dimension])
         for point in range(len(scores)):
             better = (axis == 0) | (scores[point] > fit[point])
             fit[point], labels[point] = (scores[point], axis) if better else (fit[point], labels[point])

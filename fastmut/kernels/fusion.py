@@ -1,27 +1,21 @@
 """The rounds of similarity network fusion: M <- S M S' for a sparse S and a symmetric M.
 
-A symmetric matrix is kept as a *triangle*: the TILE x TILE tiles on and below its diagonal, one column of tiles after
-another. A *panel* is TILE whole columns, n x TILE. S times a panel adds up k of the panel's rows for each row of the
-result, in registers, and the panel stays in cache meanwhile. Patients past n are padding, with no neighbours.
+M is a triangle of tiles, and a *panel* is TILE of its columns, n x TILE. S times a panel adds up k of the panel's rows
+for each row of the result, in registers, and the panel stays in cache meanwhile.
 """
 
+from typing import Any
+
 import numpy as np
-from numba import prange
+from numba import int64, prange
 
 from fastmut.kernels.jit import parallel, serial
 from fastmut.kernels.lanes import load, madd, splat, store, total, transpose16, where
 from fastmut.kernels.prefetch import prefetch
+from fastmut.kernels.triangles import AREA, TILE, tile_at
 
-TILE = 32
-AREA = TILE * TILE
 _LINE = 16
 _TINY = np.float32(1e-30)  # stored as 0, so that products with weights seldom become denormal
-
-
-@serial(inline=True)
-def _tile_at(blocks: int, row: int, column: int) -> int:
-    """Where a tile starts in a triangle."""
-    return (column * (2 * blocks - column - 1) // 2 + row) * AREA
 
 
 @serial(inline=True)
@@ -70,22 +64,22 @@ def _left_panel(
     starts: np.ndarray,
     offsets: np.ndarray,
     weights: np.ndarray,
-    reach: np.ndarray,
     triangle: np.ndarray,
     column: int,
-    following: int,
+    top: int,
+    bottom: int,
     panel: np.ndarray,
     product: np.ndarray,
 ) -> None:
-    blocks = len(reach)
+    blocks, following = (len(starts) - 1) * 2 // TILE, column + 1
     for block in range(column):
-        _transpose(triangle, _tile_at(blocks, column, block), panel, block * AREA)
-    at = _tile_at(blocks, 0, column)
+        _transpose(triangle, tile_at(blocks, column, block), panel, block * AREA)
+    at = tile_at(blocks, 0, column)
     for cell in range(column * AREA, blocks * AREA, TILE):
         store(panel, cell, load(triangle, at + cell, TILE))
-    for block in range(reach[column]):
+    for block in range(top, bottom):
         to = (block * blocks + column) * AREA
-        soon = triangle, _tile_at(blocks, max(block, following), min(block, following)), product, to
+        soon = triangle, tile_at(blocks, max(block, following), min(block, following)), product, to
         _multiply_tile(starts, offsets, weights, block, panel, panel, blocks * AREA, soon)
         _transpose(panel, blocks * AREA, product, to)
 
@@ -111,7 +105,7 @@ def multiply_left(
     for worker in prange(workers):
         start, stop = first + worker * (last - first) // workers, first + (worker + 1) * (last - first) // workers
         for column in range(start, stop):
-            _left_panel(starts, offsets, weights, reach, triangle, column, column + 1, panels[worker], product)
+            _left_panel(starts, offsets, weights, triangle, column, int64(0), reach[column], panels[worker], product)
 
 
 @serial()
@@ -129,7 +123,7 @@ def _right_panel(
     blocks = len(sums)
     panel = product[column * blocks * AREA : (column + 1) * blocks * AREA]
     for block in range(column, blocks):
-        at, ahead = _tile_at(blocks, block, column), following * blocks
+        at, ahead = tile_at(blocks, block, column), following * blocks
         early = block - column if block < 2 * column else block
         soon = product, (ahead + block) * AREA, product, (ahead + early) * AREA
         _multiply_tile(starts, offsets, weights, block, panel, triangle, at, soon)
@@ -165,8 +159,8 @@ def multiply_right(
     """
     for worker in prange(workers):
         for turn in range(first, last, workers):
-            column = _dealt(turn, np.int64(worker), workers)
-            following = _dealt(turn + workers, np.int64(worker), workers)
+            column = _dealt(turn, int64(worker), workers)
+            following = _dealt(turn + workers, int64(worker), workers)
             if column < last:
                 _right_panel(starts, offsets, weights, product, column, following, normalise, triangle, sums)
 
@@ -181,31 +175,10 @@ def half_row_factors(sums: np.ndarray, factors: np.ndarray) -> None:
         store(factors, start, where(found >= _TINY, 0.25 / found, 0))
 
 
-@parallel()
-def multiply_views(
-    starts: np.ndarray,
-    offsets: np.ndarray,
-    weights: np.ndarray,
-    reach: np.ndarray,
-    triangles: np.ndarray,
-    normalise: bool,
-    panels: np.ndarray,
-    products: np.ndarray,
-    sums: np.ndarray,
-    factors: np.ndarray,
-) -> None:
-    """The three steps above for several views, each a row of the arguments. A view stays in one core's cache."""
-    workers, blocks = len(panels), reach.shape[1]
-    for worker in prange(workers):
-        product = products[worker]
-        for view in range(np.int64(worker), len(triangles), workers):
-            steps, columns, values, triangle = starts[view], offsets[view], weights[view], triangles[view]
-            for column in range(blocks):
-                _left_panel(steps, columns, values, reach[view], triangle, column, column + 1, panels[worker], product)
-            for column in range(blocks):
-                _right_panel(steps, columns, values, product, column, column + 1, normalise, triangle, sums[worker])
-            if normalise:
-                half_row_factors(sums[worker], factors[view])
+@serial(inline=True)
+def _normalised_row(triangles: np.ndarray, factors: np.ndarray, view: int, row: int, column: int, at: int) -> Any:
+    scale = load(factors, view * factors.shape[1] + column * TILE, TILE) + factors[np.uint64(view), np.uint64(row)]
+    return load(triangles, view * triangles.shape[1] + at + row * TILE, TILE) * scale
 
 
 @serial()
@@ -214,12 +187,11 @@ def _mix_panel(
 ) -> None:
     """Sums run forwards and then backwards over the views: total - own would lose the small entries."""
     views, size = factors.shape
-    share, at = np.float32(1 / (views if with_own else views - 1)), _tile_at(size // TILE, 0, column)
+    share, at = np.float32(1 / (views if with_own else views - 1)), tile_at(size // TILE, 0, column)
     for row in range(column * TILE, size):
         before = after = splat(np.float32(0), TILE)
         for view in range(views):
-            scale = load(factors, view * size + column * TILE, TILE) + factors[view, np.uint64(row)]
-            own = load(triangles, view * triangles.shape[1] + at + row * TILE, TILE) * scale
+            own = _normalised_row(triangles, factors, view, row, column, at)
             store(kept, 2 * view * TILE, own)
             store(kept, (2 * view + 1) * TILE, before + own if with_own else before)
             before += own
@@ -241,48 +213,60 @@ def mix(triangles: np.ndarray, factors: np.ndarray, diagonal: np.float32, with_o
     blocks, workers = factors.shape[1] // TILE, len(scratch)
     for worker in prange(workers):
         for turn in range(0, blocks, workers):
-            column = _dealt(turn, np.int64(worker), workers)
+            column = _dealt(turn, int64(worker), workers)
             if column < blocks:
                 _mix_panel(triangles, factors, column, diagonal, with_own, scratch[worker])
 
 
-@serial(inline=True)
-def _mirror_tile(matrix: np.ndarray, top: int, left: int) -> None:
-    n = len(matrix)
-    whole = min(top + TILE, n // 16 * 16)
-    for column in range(left, left + TILE, 16):
-        for row in range(top, whole, 16):
-            transpose16(matrix, row * n + column, n, matrix, column * n + row, n)
-    for row in range(whole, min(top + TILE, n)):
-        for column in range(left, left + TILE):
-            matrix[column, row] = matrix[row, column]
-
-
 @serial()
-def _copy_band(matrix: np.ndarray, triangle: np.ndarray, block: int, to_matrix: bool) -> None:
-    n = len(matrix)
-    for column in range(block + 1):
-        at, left = _tile_at(-(-n // TILE), block, column), column * TILE
-        for row in range(block * TILE, (block + 1) * TILE):
-            if row >= n or left + TILE > n:
-                for lane in range(TILE):
-                    inside = row < n and left + lane < n
-                    if not to_matrix:
-                        triangle[at + lane] = matrix[row, left + lane] if inside else 0
-                    elif inside:
-                        matrix[row, left + lane] = triangle[at + lane]
-            elif to_matrix:
-                store(matrix, row * n + left, load(triangle, at, TILE))
-            else:
-                store(triangle, at, load(matrix, row * n + left, TILE))
-            at += TILE
-        if to_matrix and column < block:
-            _mirror_tile(matrix, block * TILE, left)
+def _mean_of_others(
+    triangles: np.ndarray, factors: np.ndarray, own: int, diagonal: np.float32, out: np.ndarray
+) -> None:
+    """What `mix` would leave in one view."""
+    views, size = factors.shape
+    share = np.float32(1 / (views - 1))
+    for column in range(size // TILE):
+        at = tile_at(size // TILE, 0, column)
+        for row in range(column * TILE, size):
+            mean = splat(np.float32(0), TILE)
+            for other in range(views - 1):
+                mean += _normalised_row(triangles, factors, other + (other >= own), row, column, at)
+            store(out, at + row * TILE, where(mean >= _TINY, mean * share, 0))
+        for row in range(TILE):
+            out[at + column * AREA + row * (TILE + 1)] += diagonal
 
 
 @parallel()
-def copy_square(matrix: np.ndarray, triangle: np.ndarray, to_matrix: bool, workers: int) -> None:
-    """Copy a symmetric matrix to a triangle, or back."""
-    for worker in prange(workers):
-        for block in range(np.int64(worker), -(-len(matrix) // TILE), workers):
-            _copy_band(matrix, triangle, block, to_matrix)
+def whole_round(
+    starts: np.ndarray,
+    offsets: np.ndarray,
+    weights: np.ndarray,
+    old: np.ndarray,
+    factors: np.ndarray,
+    diagonal: np.float32,
+    normalise: bool,
+    shares: np.ndarray,
+    means: np.ndarray,
+    panels: np.ndarray,
+    products: np.ndarray,
+    new: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """A round for small matrices, where waiting for other cores and reading their caches would outweigh the arithmetic.
+
+    The views' columns of tiles are counted through, and a worker makes shares[worker]:shares[worker + 1] on its own.
+    """
+    views, blocks = sums.shape[:2]
+    for worker in prange(len(panels)):
+        mean, product = means[worker], products[worker]
+        for view in range(views):
+            first, last = max(shares[worker] - view * blocks, 0), min(shares[worker + 1] - view * blocks, blocks)
+            if first < last:
+                steps, places, values = starts[view], offsets[view], weights[view]
+                _mean_of_others(old, factors, view, diagonal, mean)
+                for column in range(blocks):
+                    _left_panel(steps, places, values, mean, column, first, last, panels[worker], product)
+                for column in range(first, last):
+                    _right_panel(steps, places, values, product, column, column + 1, normalise, new[view], sums[view])
+    for view in range(views if normalise else 0):
+        half_row_factors(sums[view], factors[view])

@@ -1,6 +1,7 @@
 """Prepare the sparse local networks for the rounds of fusion."""
 
 import numpy as np
+from numba import int64
 
 from fastmut.kernels.jit import serial
 
@@ -11,13 +12,13 @@ def order_by_adjacency(
 ) -> None:
     """Order a graph's nodes so that each has the most edges to those before it. `links` starts as 0, 1, 2..."""
     for place in range(len(order)):
-        best = np.int64(-1)
+        best = int64(-1)
         for node in range(len(links)):
             best = max(best, links[node])
         node = order[place] = best & 0xFFFFFFFF
         links[node] = -(1 << 62)
         for edge in range(starts[node], starts[node + 1]):
-            links[columns[edge]] += np.int64(counts[edge]) << 32
+            links[columns[edge]] += int64(counts[edge]) << 32
 
 
 @serial()
@@ -39,7 +40,7 @@ def arrange(
     `offsets` are columns times `tile`. reach[b] counts the tiles of rows down to the last that uses column tile b.
     """
     for pair in range(len(starts) - 1):
-        rows, start, longest = range(2 * pair, min(2 * pair + 2, len(order))), np.int64(starts[pair]), 0
+        rows, start, longest = range(2 * pair, min(2 * pair + 2, len(order))), int64(starts[pair]), 0
         for row in rows:
             longest = max(longest, old_starts[order[row] + 1] - old_starts[order[row]])
         for row in rows:

@@ -7,7 +7,7 @@ the offset b already taken off (from log(x + 1), for counts). Values at or below
 import numpy as np
 from numba import prange
 
-from fastmut.kernels.eigen import _dot, _subtract
+from fastmut.kernels.eigen import dot, subtract
 from fastmut.kernels.jit import parallel, serial
 from fastmut.kernels.lanes import (
     absolute,
@@ -121,11 +121,11 @@ def extend(basis: np.ndarray, size: int, candidates: np.ndarray) -> int:
     Rows are rounded to float32, so that they are exactly what `multiply` is given.
     """
     for candidate in candidates:
-        before = _dot(candidate, candidate)
+        before = dot(candidate, candidate)
         for _ in range(2):
             for row in range(size):
-                _subtract(candidate, _dot(basis[row], candidate), basis[row])
-        after = _dot(candidate, candidate)
+                subtract(candidate, dot(basis[row], candidate), basis[row])
+        after = dot(candidate, candidate)
         if after > _INDEPENDENT**2 * before and size < len(basis):
             for at in range(len(candidate)):
                 basis[size, at] = np.float32(candidate[at] / np.sqrt(after))

@@ -20,7 +20,7 @@ def _shortlist(
 ) -> int:
     """List in `found`, ascending, some places that include the k smallest of sign * row and all their ties."""
     n, whole = len(row), len(row) // _WIDTH * _WIDTH
-    groups = min((2 * k + 3 * _WIDTH - 1) // _WIDTH * _WIDTH, whole)
+    groups = min((2 * k + _WIDTH - 1) // _WIDTH * _WIDTH, whole)
     skipped = np.float32(0 if skip_zeros else np.nan)
     bound = np.float32(np.inf)
     for group in range(groups):

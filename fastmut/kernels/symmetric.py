@@ -1,7 +1,7 @@
 """Passes over a square float32 or float64 matrix that affinity, fusion and spectral clustering share."""
 
 import numpy as np
-from numba import prange
+from numba import int64, prange
 
 from fastmut.kernels.jit import parallel, serial
 from fastmut.kernels.lanes import (
@@ -46,7 +46,7 @@ def _sum(row: np.ndarray, skip: int) -> float:
 def row_sums(matrix: np.ndarray, with_diagonal: bool, sums: np.ndarray) -> None:
     """Sum each row. A row that holds a negative, infinite or NaN entry, even on the diagonal, gets no finite sum."""
     for row in prange(len(matrix)):
-        sums[row] = _sum(matrix[row], -1 if with_diagonal else np.int64(row)) + 0.0 * matrix[row, row]
+        sums[row] = _sum(matrix[row], -1 if with_diagonal else int64(row)) + 0.0 * matrix[row, row]
 
 
 @serial()

@@ -1,10 +1,11 @@
 import tracemalloc
 import weakref
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -36,9 +37,11 @@ def assert_as_reference(views, **options):
     st.integers(0, 3),
     st.sampled_from(RULES),
     st.sampled_from(["asymmetric", "float32", "ties", "zeros"]),
+    st.sampled_from([0, rounds._MOST_FOR_SMALL]),
     st.integers(0, 2**31),
 )
-def test_fusion_matches_the_reference(n, views, k, iterations, rule, kind, seed):
+@settings(max_examples=120)
+def test_fusion_matches_the_reference(n, views, k, iterations, rule, kind, most_for_small, seed):
     random = np.random.default_rng(seed)
     matrices = random.random((views, n, n)) ** 4
     if kind == "float32":
@@ -49,22 +52,22 @@ def test_fusion_matches_the_reference(n, views, k, iterations, rule, kind, seed)
         matrices += matrices.transpose(0, 2, 1)
     elif kind == "zeros":
         matrices *= random.random(matrices.shape) < 0.05
-    assert_as_reference(list(matrices), k=min(k, n - 1), iterations=iterations, rule=rule)
+    with patch.object(rounds, "_MOST_FOR_SMALL", most_for_small):
+        assert_as_reference(list(matrices), k=min(k, n - 1), iterations=iterations, rule=rule)
 
 
 @pytest.mark.kernel
 @each_rule
-@pytest.mark.parametrize("gap", [1, 30])
-def test_reordering_and_every_split_of_the_work_give_one_result(rule, gap, monkeypatch):
-    views = affinities(555, gap=gap)
+@pytest.mark.parametrize(("n", "gap"), [(200, 1), (555, 1), (555, 30)])
+def test_reordering_and_every_split_of_the_work_give_one_result(rule, n, gap, monkeypatch):
+    views = affinities(n, gap=gap)
     assert_as_reference(views, iterations=2, rule=rule)
     expected = fuse(views, iterations=2, rule=rule)
     assert_array_equal(expected, expected.T)
     with threads(1):
         assert_array_equal(fuse(views, iterations=2, rule=rule), expected)
-    monkeypatch.setattr(rounds, "_MOST_FOR_WHOLE_VIEWS", 0)
     monkeypatch.setattr(rounds, "_EDGE_PANELS_PER_CALL", 1)
-    for workers in (1, 2, 5):
+    for workers in (1, 2, 5, 40):
         monkeypatch.setattr(rounds, "thread_count", lambda workers=workers: workers)
         assert_array_equal(fuse(views, iterations=2, rule=rule), expected)
 
