@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
-from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
 
@@ -23,10 +22,8 @@ from fastmut.io.mutations import Mutations, read_mutations
 from fastmut.io.outcomes import KNOWN, ColumnChoice
 from fastmut.io.panels import find_panel
 from fastmut.io.sheets import sheet_ids
-from fastmut.io.tables import Source, as_sources, open_table
-from fastmut.io.text import read_lines
+from fastmut.io.tables import Source, as_sources, open_table, top_lines
 from fastmut.io.views import ViewReader
-from fastmut.io.workbooks import is_workbook
 
 Sources: TypeAlias = Source | Iterable[Source]
 Views: TypeAlias = Mapping[str, Source] | Sources
@@ -146,9 +143,9 @@ def _shared_axis(readers: list[ViewReader], samples: Samples) -> set[str]:
 
 
 def _read_ids(source: Source | Iterable[str], account: Account) -> list[str]:
-    if not isinstance(source, str | os.PathLike | pd.DataFrame):
+    if isinstance(source, Iterable) and not isinstance(source, str | pd.DataFrame):
         return [as_text(name) for name in source]
-    if not isinstance(source, pd.DataFrame) and (listed := _case_list(source)):
+    if isinstance(source, str | os.PathLike) and (listed := _case_list(source)):
         return listed
     table = open_table(source, known=KNOWN, spaces=False)
     positions = names.find_columns(table.first, names.SAMPLE + names.ID)
@@ -160,7 +157,7 @@ def _read_ids(source: Source | Iterable[str], account: Account) -> list[str]:
 
 def _case_list(path: str | os.PathLike[str]) -> list[str]:
     """The ids of a cBioPortal case list."""
-    lines = islice(read_lines(path), 20) if not is_workbook(Path(path)) else ()
+    lines = top_lines(path)
     return [name for line in lines if line.startswith("case_list_ids:") for name in line.partition(":")[2].split()]
 
 

@@ -91,6 +91,8 @@ def find_layout(file: TextFile, known: Collection[str], *, spaces: bool = True) 
     if below and min(map(len, below)) > len(first) and max(map(trimmed, below)) == len(first) + 1 and first[0]:
         first = ["", *first]  # R leaves out the header of its row names
     first = first[: max(map(trimmed, [first, *below]))]
+    if not first:
+        raise InputError(f"{file.name} is empty.")
     return Layout(
         separator=separator,
         preamble=[line.rstrip("\r\n") for line in lines[: rows[top].start]],

@@ -16,7 +16,7 @@ from fastmut.io.ids import is_barcode
 from fastmut.io.matrices import FLAGS
 from fastmut.io.names import find_column, find_columns
 from fastmut.io.tables import Table
-from fastmut.knowledge.symbols import share_of_genes
+from fastmut.knowledge.symbols import looks_like_symbol, share_of_genes
 
 _ANNOVAR_SETS = ("refgene", "refgenewithver", "knowngene", "ensgene", "")
 CLASS = keys("variant_classification consequence_type consequence effect one_consequence") + tuple(
@@ -38,7 +38,7 @@ def is_call_table(table: Table) -> bool:
         return True
     flags = [_share(table, position, _is_flag) > 0.9 for position in range(min(len(table.first), 60))]
     if len(flags) <= 2:  # a column of small numbers beside one of genes is the patients
-        return not (all(flags) or (flags[-1] and _is_symbol(table.first[-1])))
+        return not (all(flags) or (flags[-1] and looks_like_symbol(table.first[-1])))
     return not table.sample or 2 * sum(flags) < len(flags)
 
 
@@ -102,13 +102,13 @@ def _find_ids(table: Table) -> tuple[bool, int, int | None, int | None]:
     header = gene is not None or sample is not None or table.has_header(CLASS)
     if gene is None:
         gene = _gene_column_by_values(table, header, sample)
-        header = header or (table.first[gene] != table.first[gene].upper() and not share_of_genes([table.first[gene]]))
+        header = header or (_is_title(table.first[gene]))
     if sample is None and len(table.first) <= 4:
         taken = [gene, *find_columns(table.first, _PLACE + CLASS + _REGION + names.GENE + names.ENTREZ)]
         others = [at for at in range(len(table.first)) if at not in taken and _share(table, at, is_variant_class) < 0.5]
         others.sort(key=lambda at: not table.first[at])  # row numbers come last
         sample = next(iter(others), None)
-        if sample is not None and _share(table, sample, _is_symbol) > 0.6:
+        if sample is not None and _share(table, sample, looks_like_symbol) > 0.6:
             raise InputError(
                 f"{table.name} has genes in two columns and no patients; if it is a network, use --network."
             )
@@ -120,7 +120,7 @@ def _gene_column_by_values(table: Table, header: bool, sample: int | None) -> in
         return not header and cell.isdecimal() and int(cell) > 30 and share_of_genes([cell]) == 1
 
     positions = [position for position in reversed(range(min(len(table.first), 200))) if position != sample]
-    for test in (_is_symbol, is_entrez):
+    for test in (looks_like_symbol, is_entrez):
         shares = {position: _share(table, position, test) for position in positions}
         best = max(shares, key=shares.__getitem__, default=None)
         if best is not None and shares[best] > 0.5 and (not header or len(table.first) <= 4):
@@ -180,12 +180,13 @@ def _share(table: Table, position: int, test: Callable[[str], bool]) -> float:
     return sum(map(test, cells)) / len(cells) if cells else float(test(""))
 
 
+def _is_title(cell: str) -> bool:
+    """Whether the top cell of a column of genes is a word, and not a gene that may just be unknown."""
+    return not (cell.isupper() or any(map(str.isdigit, cell)) or looks_like_symbol(cell))
+
+
 def _is_flag(cell: str) -> bool:
     """Whether the cell belongs in a matrix. Larger whole numbers may be ids."""
     if cell.isdecimal():
         return len(cell) == 1
     return is_number(cell) or is_missing(cell) or key(cell) in FLAGS
-
-
-def _is_symbol(cell: str) -> bool:
-    return not cell.isdigit() and share_of_genes([cell]) == 1

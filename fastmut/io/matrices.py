@@ -86,7 +86,8 @@ def _split_columns(table: Table, is_text: list[bool]) -> tuple[int, list[int]]:
     named = find_columns([table.first[at] for at in candidates], names.GENE + names.ID + FEATURE)
     label = candidates[named[0]] if named else next((at for at in candidates if is_text[at]), 0)
     numbers = sorted(set(range(width)) - described - {label, *unnamed})
-    if len(numbers) < max(1, sum(is_text) - 1 if sum(is_text) > 4 else 1):
+    strangers = [at for at in candidates if at != label and key(table.first[at]) not in _ANNOTATION]
+    if not numbers or len(numbers) < 3 * (len(strangers) - 1):
         raise InputError(
             f"{table.name} is not a matrix of numbers: its columns "
             f"{examples(table.first[at] for at in np.flatnonzero(is_text))} hold text."

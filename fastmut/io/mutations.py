@@ -137,7 +137,7 @@ def _read_matrix(table: Table, samples: Samples, known_patients: Collection[str]
             f"{table.name} is neither a table of calls with a gene column nor a 0/1 matrix: {matrix.rows[rows[at]]} "
             f"has {values[at]:g} for {matrix.columns[columns[at]]}. Give other measurements with --omics or --discrete."
         )
-    if len(values) == matrix.values.size and missing.any():  # with no 0 anywhere, an empty cell stands for it
+    if len(values) == matrix.values.size and not missing.all():  # with no 0 anywhere, an empty cell stands for it
         rows, columns, missing = rows[~missing], columns[~missing], missing[~missing]
     has_data = np.bincount(rows[missing], minlength=len(matrix.rows)) < len(matrix.columns)
     calls = Calls(

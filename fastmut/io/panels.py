@@ -16,9 +16,8 @@ from fastmut.io import names
 from fastmut.io.account import count, note, record
 from fastmut.io.cells import is_missing
 from fastmut.io.mutations import Mutations
-from fastmut.io.tables import Source, open_table
-from fastmut.io.text import TextFile, read_lines
-from fastmut.io.workbooks import is_workbook
+from fastmut.io.tables import Source, open_table, top_lines
+from fastmut.io.text import TextFile
 from fastmut.knowledge.symbols import current_symbols, share_of_genes
 
 _LEAST_SAMPLES = 20
@@ -65,10 +64,9 @@ def find_panel(mutations: Mutations, given: Source | Iterable[str] | None, accou
 
 
 def _read_given(source: Source | Iterable[str], account: Account) -> set[str]:
-    if not isinstance(source, str | os.PathLike | pd.DataFrame):
+    if isinstance(source, Iterable) and not isinstance(source, str | pd.DataFrame):
         return set(current_symbols(source))
-    lines = [] if isinstance(source, pd.DataFrame) or is_workbook(Path(source)) else list(read_lines(source))
-    if not isinstance(source, pd.DataFrame) and (genes := _listed_genes(lines)):
+    if isinstance(source, str | os.PathLike) and (genes := _listed_genes(top_lines(source))):
         record(account, "panel", os.fspath(source), TextFile(source).checksum(), genes=len(genes))
         return genes
     table = open_table(source)
@@ -133,7 +131,7 @@ def _read_study(folder: Path, account: Account) -> tuple[dict[str, str], dict[st
     record(account, "panels", table.name, table.checksum(), samples=len(samples.values))
     definitions = {}
     for path in sorted(set(folder.rglob("data_gene_panel*")) - {matrix}):
-        lines = list(read_lines(path))
+        lines = top_lines(path)
         for line in lines:
             if line.startswith("stable_id:") and (genes := _listed_genes(lines)):
                 definitions[line.partition(":")[2].strip()] = genes

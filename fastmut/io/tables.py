@@ -5,6 +5,7 @@ import os
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -229,6 +230,12 @@ def as_sources(sources: Source | Iterable[Source] | None) -> list[Source]:
         return []
     is_one = isinstance(sources, str | os.PathLike | pd.DataFrame | pd.Series | np.ndarray)
     return list(sources) if isinstance(sources, Iterable) and not is_one else [sources]
+
+
+def top_lines(path: FilePath) -> list[str]:
+    """The first lines of a file that may hold cBioPortal's `name: value` pairs in place of a table."""
+    file = TextFile(path)
+    return [] if is_workbook(file.path) else list(islice(file.lines(), 20))
 
 
 def open_table(source: Source, *, known: Iterable[str] = (), spaces: bool = True) -> Table:

@@ -4,6 +4,7 @@ import csv
 import io
 import threading
 import warnings
+import zlib
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,7 @@ def sheet_as_text(file: TextFile, known: Collection[str]) -> bytes:
             ]
     except InputError:
         raise
-    except (BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:
+    except (BadZipFile, KeyError, ValueError, SyntaxError, OSError, EOFError, zlib.error) as error:
         raise InputError(f"{file.name} is not a readable .xlsx workbook ({error}); save it again.") from error
     width = max(map(len, rows), default=0) + 1  # a tab in every row leaves no doubt about the separator
     text = io.StringIO()

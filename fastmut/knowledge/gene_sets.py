@@ -8,8 +8,8 @@ from pathlib import Path
 from fastmut.errors import InputError
 from fastmut.io.cells import tidy
 from fastmut.io.layout import records
-from fastmut.io.text import FilePath, read_lines
-from fastmut.knowledge.symbols import DATA, current_symbols
+from fastmut.io.text import FilePath, plain_suffix, read_lines
+from fastmut.knowledge.symbols import DATA, current_symbols, share_of_genes
 
 GeneSets = dict[str, frozenset[str]]
 EMBEDDED = ("hallmark", "reactome", "wikipathways")
@@ -47,7 +47,8 @@ def _read_gmt(path: FilePath) -> dict[str, list[str]]:
     for _, _, cells in records(lines, separator):
         if not cells[0].startswith("#") and any(cells[2:]):
             sets.setdefault(tidy(cells[0]), []).extend(cells[2:])
-    if not sets or any("\0" in name for name in sets):
+    members = [gene for genes in sets.values() for gene in genes[:20] if gene][:200]
+    if not sets or (plain_suffix(Path(path)) != ".gmt" and share_of_genes(members) < 0.7):
         raise InputError(f"{path} has no gene sets; each line of a GMT file holds a name, a description and genes.")
     return sets
 

@@ -13,10 +13,11 @@ from scipy import sparse
 from fastmut.errors import InputError
 from fastmut.io.cells import as_text, decimal_mark, examples, is_missing, is_number, keys, tidy, to_numbers
 from fastmut.io.columns import Column
-from fastmut.io.names import find_column, find_columns
+from fastmut.io.ids import is_barcode
+from fastmut.io.names import PATIENT, SAMPLE, find_column, find_columns
 from fastmut.io.tables import Source, Table, open_table
 from fastmut.io.text import FilePath, plain_suffix, read_lines
-from fastmut.knowledge.symbols import DATA, current_symbols, is_current, share_of_genes
+from fastmut.knowledge.symbols import DATA, current_symbols, is_current, looks_like_symbol, share_of_genes
 
 # The two ends' column names, pair by pair, best first.
 _ENDS = keys(
@@ -115,7 +116,7 @@ def _read_edges(table: Table, min_weight: float | None) -> list[Column]:
     named = next((pair for pair in pairs if len(pair) == 2), None)
     positions = named or _likely_ends(table)
     header = table.has_header(_ENDS + _WEIGHT) or (
-        not any(map(_is_gene_as_written, (table.first[position] for position in positions)))
+        not any(looks_like_symbol(table.first[at]) or table.first[at] == table.first[at].upper() for at in positions)
         and share_of_genes([row[position] for row in table.sample for position in positions]) > 0.8
     )
     weight = find_column(table.first, _WEIGHT)
@@ -128,11 +129,6 @@ def _read_edges(table: Table, min_weight: float | None) -> list[Column]:
     *ends, cells = table.columns([*positions, weight], header=header, required=max(positions) + 1)
     weights, _ = to_numbers(cells.values, decimal_mark(cells.values) or ".")
     return [end.take(_is_edge(weights, min_weight)[cells.codes]) for end in ends]
-
-
-def _is_gene_as_written(cell: str) -> bool:
-    """`Prey` is a title, though PREY is a gene's alias."""
-    return is_current(cell.upper()) or is_current(cell) or (cell == cell.upper() and share_of_genes([cell]) == 1)
 
 
 def _is_edge(weights: np.ndarray, min_weight: float | None) -> np.ndarray:
@@ -148,12 +144,14 @@ def _likely_ends(table: Table) -> list[int]:
     if len(text) == 3 and len(genes) < 2 and len({row[1] for row in rows}) <= max(1, len(rows) // 5):
         return [0, 2]  # the middle column names the kind of interaction
     named = [position for position in genes if position in text]
-    if len(named) == 1 or len(table.first) < 2 or (len(text) == 1 and len(table.first) > 3):
-        if len(text) != 3 or len(table.first) != 3:
-            raise InputError(
-                f"{table.name} is not a network of two columns of genes; it starts with {examples(table.first)}."
-            )
+    if len(named) == 1 and len(text) == len(table.first) == 3:
         return [0, 2]
+    has_patients = find_columns(table.first, PATIENT + SAMPLE) or is_barcode(rows[0][0])
+    is_matrix = len(table.first) > 3 and len(text) != 2 and len(named) < 2 and len(genes) != 2
+    if has_patients or is_matrix or len(named) == 1 or len(table.first) < 2:
+        raise InputError(
+            f"{table.name} is not a network of two columns of genes; it starts with {examples(table.first)}."
+        )
     return next(found[:2] for found in (named, text, genes, [0, 1]) if len(found) >= 2)
 
 

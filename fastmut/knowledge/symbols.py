@@ -56,6 +56,14 @@ def is_current(symbol: str) -> bool:
     return symbol in _current()
 
 
+def looks_like_symbol(cell: str) -> bool:
+    """Whether a cell of unknown kind names a gene. Not so `LumA` and `Prey`, though in capitals both are aliases."""
+    if is_current(cell) or is_current(cell.upper()):
+        return True
+    is_word = cell.isalpha() and not cell.isupper()
+    return not is_word and not cell.isdigit() and _look_up(cell) is not None
+
+
 def share_of_genes(names: Sequence[str]) -> float:
     """The share of these names that stand for a known gene."""
     return sum(map(is_current, current_symbols(names))) / max(1, len(names))

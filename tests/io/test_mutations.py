@@ -49,6 +49,11 @@ def test_plain_forms(write, content):
     assert mutated(read_cohort(write(content))) == {"p1": {"TP53", "KMT2D"}, "p2": {"KRAS"}}
 
 
+@pytest.mark.parametrize("gene", ["C1orf86", "hsa-mir-0", "NOSUCHGENE"])
+def test_an_odd_first_gene_is_no_header(write, gene):
+    assert len(read_cohort(write(f"p1|{gene}\np2|TP53\np3|APC\n"))) == 3
+
+
 def test_numbered_patients(write):
     assert mutated(read_cohort(write("1|TP53\n1|KRAS\n2|APC\n"))) == {"1": {"TP53", "KRAS"}, "2": {"APC"}}
 
@@ -160,6 +165,8 @@ def test_vcf_of_a_cohort(write):
         (MAF + "\n" + "TP53|p|Odd\n" * 9, "a.maf", "--keep-class"),
         ("TP53|KRAS\nAPC|BRAF\n", "a.tsv", "--network"),
         ("patient|subtype\np1|1\np2|2\n", "a.tsv", "does not hold mutations"),
+        ("patient|PAM50\np1|LumA\np2|Her2\n", "a.tsv", "does not hold mutations"),
+        ("#", "a.tsv", "is empty"),
         ("patient|os_days|os_event|sex\np1|300|1|f\np2|200|0|m\n", "a.tsv", "a.tsv"),
         ("gene|p1|p2\nTP53|0.5|1.5\nAPC|2.5|0\n", "a.tsv", "--omics"),
         ("gene|p1|p2\nTP53|-1|1\nAPC|2|0\n", "a.tsv", "--discrete"),

@@ -42,6 +42,7 @@ def test_frames_and_subnetworks():
     ("content", "message"),
     [
         ("p1\tTP53\np2\tKRAS\n", "not a network"),
+        ("patient\tstage\np1\tlow\np2\thigh\n", "not a network"),
         ("TP53\tTP53\n", "no edge"),
         ("protein1 protein2 combined_score\n9606.ENSP01 9606.ENSP02 900\n", "protein.info"),
     ],
