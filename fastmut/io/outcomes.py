@@ -1,6 +1,7 @@
 """Overall survival and age, from whichever columns of a clinical table hold them."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -42,8 +43,8 @@ _AGE = keys(
     "age age_at_diagnosis diagnosis_age age_at_initial_pathologic_diagnosis donor_age_at_diagnosis age_at_index age_dx "
     "age_at_dx patient_age age_at_surgery age_at_enrollment age_at_sequencing age_at_seq_report to_birth birth_to"
 )
-_DEAD = re.compile("dead|died|deceased|death|expired|do[dco]$|doc$")
-_ALIVE = re.compile("alive|living|censored|losttofollow|ned$|awd$")
+_DEAD = re.compile("dead|died|deceased|death|expired|do[dco]$|d$")
+_ALIVE = re.compile("alive|living|censored|losttofollow|ned$|awd$|[al]$")
 _FLAGS = {**dict.fromkeys(("true", "t", "yes", "y", "event"), 1.0), **dict.fromkeys(("false", "f", "no", "n"), 0.0)}
 _RESTATES = re.compile(
     r"\b(os|dss|css|pfs|pfi|dfs|dfi|rfs|efs|d?mfs|drfs|ttp|ttr|fu|futime|fustat|event|dead|died|alive|living|outcome"
@@ -79,14 +80,13 @@ class Outcomes:
 def find_outcomes(name: str, table: dict[str, Column], choice: ColumnChoice) -> Outcomes:
     """Read time, status and age, as far as the table has them."""
     found = Outcomes()
-    status = named_column(table, choice.status)
-    time = named_column(table, choice.time)
-    if time is None and choice.time is None:
+    status, time = named_column(table, choice.status), named_column(table, choice.time)
+    deaths, follow_ups = ([] if choice.time else _by_key(table, known) for known in (_DEATH, _FOLLOW_UP))
+    if choice.time is None:
         direct = (title for title in _by_stem(table, _TIME) if title != status)
         time = next((title for title in direct if _can_be_time(title, table[title])), None)
-    deaths, follow_ups = ([] if time or choice.time else _by_key(table, known) for known in (_DEATH, _FOLLOW_UP))
     times = [time] if time else deaths[:1] + follow_ups
-    if status is None and choice.status is None:
+    if choice.status is None:
         status = _find_status(table, times)
     if status is not None:
         if status == time:
@@ -95,14 +95,16 @@ def find_outcomes(name: str, table: dict[str, Column], choice: ColumnChoice) -> 
             )
         found.event = _read_status(name, status, table[status], choice.death_value)
         found.columns["status"] = status
-    if times:
-        found.unit = next(filter(None, map(_unit, times)), None)
-        values = [_read_times(name, title, table[title], found.unit) for title in times]
-        if status is None and choice.status is None and deaths and follow_ups and np.isnan(values[0]).any():
-            found.event = (~np.isnan(values[0])).astype(np.float64)
-            found.columns["status"] = f"dead where {deaths[0]} is given"
-        found.time = values[0] if time else _death_or_follow_up(values, bool(deaths), found.event)
-        found.columns["time"] = ", else ".join(times)
+    elif choice.status is None and not time and deaths and follow_ups and table[deaths[0]].where(is_missing).any():
+        found.event = 1.0 - table[deaths[0]].where(is_missing)
+        found.columns["status"] = f"dead where {deaths[0]} is given"
+    if time:
+        found.unit, found.columns["time"] = _unit(time), time
+        found.time = _read_times(name, time, table[time], found.unit)
+        with suppress(InputError):  # beside a time, follow-up columns may well hold dates
+            _add_follow_up(found, name, table, deaths[:1], [title for title in follow_ups if title != time])
+    else:
+        _add_follow_up(found, name, table, deaths[:1], follow_ups)
     ages = _by_stem(table, _AGE) if choice.age is None else list(filter(None, [named_column(table, choice.age)]))
     for title in ages:
         years = _read_age(title, table[title])
@@ -164,20 +166,26 @@ def _can_be_time(title: str, column: Column) -> bool:
 def _find_status(table: dict[str, Column], times: list[str]) -> str | None:
     """The best-named column that reads as a status; failing that one that does not, so that the error names it."""
     titles = [title for title in _by_key(table, _STATUS + _UNCLEAR_STATUS) if title not in times]
+    titles = [title for title in titles if _bare(title) in _STATUS] or titles
     meanings = {title: [_meaning(cell) for cell in table[title].values] for title in titles}
     readable = [title for title in titles if None not in meanings[title]]
     near = [title for title in titles if key(title) not in ("os", "overallsurvival", "survival")]
     if readable and not (near and near[0] != readable[0] and key(near[0]).startswith(("os", "overall"))):
-        return readable[0] if times or key(readable[0]) not in _UNCLEAR_STATUS else None
+        return readable[0] if times or _bare(readable[0]) not in _UNCLEAR_STATUS else None
     return next(iter(near or titles), None) if times else None
+
+
+def _in_words(cell: str) -> float | None:
+    word = key(cell.rpartition(":")[2])
+    return 1.0 if _DEAD.match(word) else 0.0 if _ALIVE.match(word) else None
 
 
 def _meaning(cell: str) -> float | None:
     """1 for a death, 0 for none, NaN if missing, and None if the cell does not say."""
     code, _, label = cell.rpartition(":")
     word = key(label)
-    if _DEAD.match(word) or _ALIVE.match(word):
-        return float(bool(_DEAD.match(word)))
+    if (meaning := _in_words(cell)) is not None:
+        return meaning
     if word in _FLAGS:
         return _FLAGS[word]
     (value,), (unreadable,) = to_numbers([code or cell], likely_mark([cell]))
@@ -195,7 +203,7 @@ def _read_status(name: str, title: str, column: Column, death_value: str | None)
             ]
             return np.array(meanings)[column.codes]
     meanings = [_meaning(cell) for cell in column.values]
-    is_spelled_out = all(_DEAD.search(key(cell)) or _ALIVE.search(key(cell)) for cell in filled)
+    is_spelled_out = all(_in_words(cell) is not None for cell in filled)
     if None not in meanings and (is_spelled_out or key(title) not in _UNCLEAR_STATUS):
         return np.array(meanings)[column.codes]
     values, unreadable = to_numbers(filled, likely_mark(filled))
@@ -227,12 +235,26 @@ def _read_times(name: str, title: str, column: Column, unit: str | None) -> Valu
     return values[column.codes] * (DAYS_IN[own_unit] / DAYS_IN[unit] if own_unit and unit else 1)
 
 
-def _death_or_follow_up(times: list[Values], has_death: bool, event: Values | None) -> Values:
-    """The time of death for the dead, and the latest follow-up for the others."""
-    follow_up = np.fmax.reduce([np.full_like(times[0], np.nan), *times[has_death:]])
-    if not has_death:
-        return follow_up
-    return follow_up if event is None else np.where(event == 1, times[0], follow_up)
+def _add_follow_up(
+    found: Outcomes, name: str, table: dict[str, Column], death: list[str], follow_ups: list[str]
+) -> None:
+    """Where there is no time yet, take that of death for the dead, and the latest follow-up for the others."""
+    titles = death + follow_ups
+    if not titles:
+        return
+    unit = next(filter(None, map(_unit, titles)), None)
+    values = [_read_times(name, title, table[title], unit) for title in titles]
+    time = np.fmax.reduce([np.full_like(values[0], np.nan), *values[len(death) :]])
+    if death and found.event is not None:
+        time = np.where(found.event == 1, values[0], time)
+    if found.time is None:
+        found.time, found.unit, found.columns["time"] = time, unit, ", else ".join(titles)
+        return
+    if found.unit is None and 2 * np.sum(time == found.time) > len(time):  # OS.time names no unit
+        found.unit = unit
+    if found.unit == unit and (gaps := np.isnan(found.time) & ~np.isnan(time)).any():
+        found.time = np.where(gaps, time, found.time)
+        found.columns["time"] = ", else ".join([found.columns["time"], *titles])
 
 
 def _read_age(title: str, column: Column) -> Values:

@@ -45,7 +45,8 @@ def cancer_type_column(table: pd.DataFrame) -> str | None:
     counts = {title: column.value_counts() for title, column in table.items() if column.dtype.kind != "f"}
     titles = list(map(str, table.columns))
     for title in (titles[position] for position in find_columns(titles, _CANCER_TYPE)):
-        if table[title].nunique() > 1:
+        is_batch = key(title) in ("cohort", "cancer") and title not in counts  # METABRIC numbers its sites so
+        if table[title].nunique() > 1 and not is_batch:
             return title
         if key(title) == _CANCER_TYPE[0]:
             return None
