@@ -48,7 +48,6 @@ class MutationFile:
     """`mutated` is `samples` x `genes`, with an entry per call. `seen` adds those that leave the protein as it is."""
 
     name: str
-    checksum: str
     samples: list[str]
     genes: list[str]
     mutated: sparse.coo_array
@@ -58,13 +57,14 @@ class MutationFile:
     patients: dict[str, str]
     not_assayed: list[str]
     notes: list[str]
+    checksum: str = ""
 
 
 def fails_filter(cell: str) -> bool:
     return not all(flag.strip().lower() in _PASSES or is_missing(flag) for flag in re.split("[;,]", cell))
 
 
-def apply_rules(calls: Calls, rules: CallRules, name: str, checksum: str) -> MutationFile:
+def apply_rules(calls: Calls, rules: CallRules, name: str) -> MutationFile:
     """Decide which calls count, and say how many did not and why."""
     written = _best_gene_names(calls)
     genes, membership = _split_genes(written.values)
@@ -104,7 +104,6 @@ def apply_rules(calls: Calls, rules: CallRules, name: str, checksum: str) -> Mut
     facts = {"format": calls.format, "calls": len(kept), "kept": int(kept.sum()), "dropped": dropped}
     return MutationFile(
         name=name,
-        checksum=checksum,
         samples=samples,
         genes=genes,
         mutated=by_sample(kept),

@@ -7,15 +7,14 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from numpy.typing import NDArray
-from pyarrow import csv as arrow_csv
 
 from fastmut import memory
 from fastmut.errors import InputError
 from fastmut.io import names
 from fastmut.io.cells import as_text, examples, is_missing, is_number, key, keys, likely_mark, tidy, to_numbers
 from fastmut.io.ids import Samples, is_barcode
+from fastmut.io.layout import Layout
 from fastmut.io.names import find_columns
 from fastmut.io.tables import TOTALS, FrameTable, ShortRow, Table, TextTable
 from fastmut.io.text import Block, decode, in_threads
@@ -24,7 +23,7 @@ from fastmut.knowledge.symbols import share_of_genes
 FEATURE = keys("feature features probe probe_id probeset id_ref composite_element_ref hybridization_ref mirna_id name")
 _ANNOTATION = {*names.ANY, *FEATURE, *keys("cytoband description chr chrom chromosome start end strand length")}
 FLAGS = {"true": "1", "false": "0", "yes": "1", "no": "0", "mut": "1", "wt": "0"}
-_NULLS = ["", "NA", "N/A", "NaN", "nan", "null", "NULL", "#N/A"]
+_KERNEL_BYTES = 2**17  # less is parsed in Python before the kernel could be loaded
 _SECOND_HEADER = keys("composite_element_ref gene_id gene")  # Firehose says here what each column measures
 _UNNAMED = re.compile(r"(Unnamed: \d+)?")
 _SAMPLED = 300
@@ -135,9 +134,12 @@ def _from_text(table: TextTable) -> Matrix:
     mark = likely_mark([row[position] for row in sample for position in numbers[:_SAMPLED]])
 
     short: list[ShortRow] = []
+    slots = np.full(table.layout.width, -1, np.int64)
+    slots[numbers] = np.arange(len(numbers))
 
     def parse(block: Block) -> tuple[list[str], NDArray[np.float32]]:
-        if regular := _parse_regular(table, block.data, label, numbers, mark):
+        is_plain = len(block.data) + block.offset >= _KERNEL_BYTES and mark != table.layout.separator
+        if is_plain and (regular := _parse_regular(table.layout, block.data, label, slots, mark)):
             return regular
         rows, short_here = table.rows(block, required=1)
         short.extend(short_here)
@@ -160,34 +162,19 @@ def _from_text(table: TextTable) -> Matrix:
 
 
 def _parse_regular(
-    table: TextTable, data: bytes, label: int, numbers: list[int], mark: str
+    layout: Layout, data: bytes, label: int, slots: NDArray[np.int64], mark: str
 ) -> tuple[list[str], NDArray[np.float32]] | None:
-    """Parse all the block's numbers as one column, which is as fast for 100,000 columns as for 10."""
-    before, after = numbers[0], table.layout.width - numbers[-1] - 1
-    if table.layout.padded or before + len(numbers) + after != table.layout.width or mark == table.layout.separator:
+    """A block's labels and numbers, unless it has anything but plain rows. Field f is number `slots[f]` of a row."""
+    from fastmut.kernels.fields import padded, parse_numbers
+
+    most_rows = len(data) // len(slots) + 1  # pages that no row reaches are never touched
+    values, bounds = np.empty((most_rows, slots.max() + 1), np.float32), np.empty((most_rows, 2), np.int64)
+    n_rows = parse_numbers(padded(data), ord(layout.separator), ord(mark), slots, label, values, bounds)
+    cells = [data[start:stop] for start, stop in bounds[: max(0, n_rows)].tolist()]
+    cells = [cell[1:-1] if cell.startswith(b'"') and cell.endswith(b'"') else cell for cell in cells]
+    if n_rows < 0 or any(b'"' in cell or not cell.strip() for cell in cells):
         return None
-    separator, labels, middles = table.layout.separator.encode(), [], []
-    for line in filter(None, data.splitlines()):
-        *head, rest = line.split(separator, before)
-        middle, *tail = rest.rsplit(separator, after)
-        if len(head) + middle.count(separator) + 1 + len(tail) != table.layout.width:
-            return None
-        cell = head[label] if label < before else tail[label - numbers[-1] - 1]
-        cell = cell[1:-1] if cell.startswith(b'"') and cell.endswith(b'"') else cell
-        if b'"' in cell or not cell.strip():
-            return None
-        labels.append(tidy(decode(cell)))
-        middles.append(middle)
-    try:
-        values = arrow_csv.read_csv(
-            pa.py_buffer(b"\n".join([*middles, b""]).replace(separator, b"\n")),
-            arrow_csv.ReadOptions(column_names=["value"], use_threads=False, block_size=len(data) + 2),
-            arrow_csv.ParseOptions(delimiter=table.layout.separator, ignore_empty_lines=False),
-            arrow_csv.ConvertOptions(column_types={"value": pa.float32()}, null_values=_NULLS, decimal_point=mark),
-        )["value"].to_numpy()
-        return labels, values.reshape(len(labels), len(numbers))
-    except ValueError:  # Arrow's errors are ValueErrors too
-        return None
+    return [tidy(decode(cell)) for cell in cells], values[:n_rows]
 
 
 def _parse_cells(name: str, cells: list[str], mark: str, rows: list[str], columns: list[str]) -> NDArray[np.float32]:

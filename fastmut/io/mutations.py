@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -103,16 +103,21 @@ def _read_one(
 ) -> MutationFile:
     file_sample = _sample_in_name(source) if isinstance(source, str | os.PathLike) else None
     if isinstance(source, str | os.PathLike) and plain_suffix(Path(source)) == ".vcf":
-        file = TextFile(source)
-        return apply_rules(read_vcf(file, file_sample or file.name), rules, file.name, file.checksum())
+        return _read_vcf(TextFile(source), rules)
     table = open_table(source, known=CLASS)
     if isinstance(table, TextTable) and any(line.startswith("##fileformat=VCF") for line in table.preamble):
-        calls = read_vcf(table.file, _sample_in_name(table.name))
-    elif is_call_table(table):
-        calls = read_calls(table, file_sample, one_of_many)
-    else:
-        calls = _read_matrix(table, samples, known_patients)
-    return apply_rules(calls, rules, table.name, table.checksum())
+        return _read_vcf(table.file, rules)
+    with table.hashing():
+        if is_call_table(table):
+            calls = read_calls(table, file_sample, one_of_many)
+        else:
+            calls = _read_matrix(table, samples, known_patients)
+        found = apply_rules(calls, rules, table.name)
+    return replace(found, checksum=table.checksum())
+
+
+def _read_vcf(file: TextFile, rules: CallRules) -> MutationFile:
+    return replace(apply_rules(read_vcf(file, _sample_in_name(file.name)), rules, file.name), checksum=file.checksum())
 
 
 def _sample_in_name(path: str | os.PathLike[str]) -> str:

@@ -96,7 +96,7 @@ def find_outcomes(name: str, table: dict[str, Column], choice: ColumnChoice) -> 
         found.event = _read_status(name, status, table[status], choice.death_value)
         found.columns["status"] = status
     elif choice.status is None and not time and deaths and follow_ups and table[deaths[0]].where(is_missing).any():
-        found.event = 1.0 - table[deaths[0]].where(is_missing)
+        found.event = np.where(table[deaths[0]].where(is_missing), 0.0, 1.0)
         found.columns["status"] = f"dead where {deaths[0]} is given"
     if time:
         found.unit, found.columns["time"] = _unit(time), time

@@ -5,6 +5,7 @@ import os
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
 from typing import NamedTuple, TypeAlias
 
@@ -44,6 +45,10 @@ class Table(ABC):
 
     @abstractmethod
     def checksum(self) -> str: ...
+
+    def hashing(self) -> AbstractContextManager[None]:
+        """A block during which the checksum may be taken on another thread."""
+        return nullcontext()
 
     @abstractmethod
     def _columns(self, positions: Sequence[int], header: bool, required: int) -> list[Column]: ...
@@ -104,6 +109,9 @@ class TextTable(Table):
 
     def checksum(self) -> str:
         return self.file.checksum()
+
+    def hashing(self) -> AbstractContextManager[None]:
+        return self.file.hashing()
 
     def rows(self, block: Block, required: int) -> tuple[list[list[str]], list[ShortRow]]:
         """A block's rows at full width, and those that were short."""
@@ -267,9 +275,9 @@ def _is_title_of(top: str, cells: list[str]) -> bool:
 
 
 def _cut(data: bytes, separator: str, wanted: list[int], width: int) -> pa.Buffer | None:
-    from fastmut.kernels.fields import STEP, cut_fields
+    from fastmut.kernels.fields import cut_fields, padded
 
-    text = np.frombuffer(data + b"\n" * (STEP + (not data.endswith(b"\n"))), np.uint8)
+    text = padded(data)
     out = np.empty_like(text)
     size = cut_fields(text, ord(separator), np.array(wanted, np.int64), width, out)
     return pa.py_buffer(out[:size]) if size > 0 else None

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,6 +12,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TypeVar
 
+import numpy as np
 import pyarrow as pa
 
 from fastmut.concurrency import thread_count, threads
@@ -32,19 +34,6 @@ class Block(NamedTuple):
 
     offset: int
     data: bytes
-
-
-class _HashingReader(io.BufferedReader):
-    """A file that takes its own checksum as it is read, which saves a second pass."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(io.FileIO(path))
-        self.digest = hashlib.sha256()
-
-    def read(self, size: int | None = -1) -> bytes:
-        data = super().read(size)
-        self.digest.update(data)
-        return data
 
 
 class TextFile:
@@ -102,22 +91,36 @@ class TextFile:
 
     def checksum(self) -> str:
         """The SHA-256 of the file as it is stored."""
-        if self._checksum is not None:
-            return self._checksum
-        with self.path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return self._checksum or self._hash(threading.Event())
 
     @contextmanager
-    def _open(self) -> Iterator[BinaryIO]:
-        if self._content is not None:
-            yield io.BytesIO(self._content)
+    def hashing(self) -> Iterator[None]:
+        """Take a large file's checksum during this block. That is about as much work as parsing it."""
+        if self.path.stat().st_size < 8 * BLOCK_BYTES or thread_count() == 1:
+            yield
             return
+        stop = threading.Event()
+        with ThreadPoolExecutor(1) as pool:
+            result = pool.submit(self._hash, stop)
+            try:
+                yield
+                self._checksum = result.result()
+            finally:
+                stop.set()
+
+    def _hash(self, stop: threading.Event) -> str:
+        digest, buffer = hashlib.sha256(), np.empty(4 * BLOCK_BYTES, np.uint8).data
+        with self.path.open("rb", buffering=0) as file:
+            while not stop.is_set() and (size := file.readinto(buffer)):
+                digest.update(buffer[:size])
+        return digest.hexdigest()
+
+    def _open(self) -> BinaryIO:
+        if self._content is not None:
+            return io.BytesIO(self._content)
         compression = _COMPRESSIONS.get(self.path.suffix.lower())
-        with _HashingReader(self.path) as file:
-            stream = pa.input_stream(file, compression=compression) if compression else file
-            yield stream
-            if not file.read(1):
-                self._checksum = file.digest.hexdigest()
+        file = self.path.open("rb")
+        return pa.input_stream(file, compression=compression) if compression else file
 
     def _check_limits(self, offset: int, line_bytes: int) -> None:
         if line_bytes > MAX_LINE_BYTES:

@@ -14,6 +14,7 @@ from fastmut.io.columns import Column
 from fastmut.io.ids import Samples, no_overlap
 from fastmut.io.matrices import FEATURE, Matrix, patients_are_rows, read_numbers
 from fastmut.io.tables import Source, open_table
+from fastmut.io.text import in_threads
 from fastmut.knowledge.symbols import current_symbols, is_current
 
 Floats = NDArray[np.float32]
@@ -37,7 +38,8 @@ class ViewReader:
 
     def __init__(self, source: Source, name: str, samples: Samples, account: Account | None) -> None:
         table = open_table(source, known=FEATURE)
-        self.matrix = read_numbers(table)
+        with table.hashing():
+            self.matrix = read_numbers(table)
         self._name, self._samples, self._account = name, samples, account
         self._checksum = table.checksum()
 
@@ -65,25 +67,27 @@ class ViewReader:
     ) -> pd.DataFrame:
         matrix = self._oriented(likely)
         values = matrix.values.astype(np.float32, copy=False)
-        if np.isinf(values).any():
+        is_complete = bool(np.isfinite(values).all())
+        if not is_complete and np.isinf(values).any():
             values = np.where(np.isinf(values), np.float32("nan"), values)
         if calls and (fractional := np.abs(values - np.rint(values)) > 0).any():
             raise InputError(
                 f"{matrix.name} holds {values[fractional][0]:g}, where --discrete takes whole-number calls such as "
                 "GISTIC's -2 to 2; give continuous values with --omics."
             )
-        has_data = ~np.isnan(np.fmax.reduce(values, axis=1))
+        has_data = np.ones(len(values), bool) if is_complete else np.asarray(~np.isnan(values).all(axis=1))
         patients, rows = self._choose(matrix, cohort, has_data)
         labels = current_symbols(matrix.columns) if genes else matrix.columns
         labels = [
-            f"unnamed {number}" if is_missing(label) and not is_current(label) else label
+            f"unnamed {number}" if len(label) < 5 and not is_current(label) and is_missing(label) else label
             for number, label in enumerate(labels, 1)
         ]
-        features, values = _merge_repeats(labels, _take_rows(values, rows), calls)
+        features, values = _merge_repeats(labels, values, rows, calls)
         if len(features) < len(labels):
             rule = "the strongest call is used" if calls else "they are averaged"
             note(self._account, f"{self._name}: {count(len(labels) - len(features), 'repeated feature')}; {rule}.")
-        self._record(matrix, patients, cohort, features=len(features), missing=int(np.isnan(values).sum()))
+        missing = 0 if is_complete else int(np.count_nonzero(np.isnan(values)))
+        self._record(matrix, patients, cohort, features=len(features), missing=missing)
         return pd.DataFrame(values, pd.Index(patients, name="patient"), pd.Index(features), copy=False)
 
     def _oriented(self, likely: Collection[str]) -> Matrix:
@@ -147,20 +151,29 @@ class ViewReader:
         record(self._account, self._name, matrix.name, self._checksum, **counts, **facts, **matched)
 
 
-def _take_rows(values: Floats, rows: NDArray[np.intp]) -> Floats:
-    """A copy of these rows. A transposed matrix is gathered along its own rows, which is several times as fast."""
-    return values[rows] if values.flags.c_contiguous else values.T.take(rows, axis=1).T
+def _gather(values: Floats, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Floats:
+    """A copy of these rows and columns, made along the memory's grain and a cacheful at a time."""
+    if not values.flags.c_contiguous and values.flags.f_contiguous:
+        return _gather(values.T, columns, rows).T
+    result = np.empty((len(rows), len(columns)), np.float32)
+    step = max(1, 2**17 // values.shape[1])
+
+    def fill(start: int) -> None:
+        values[rows[start : start + step]].take(columns, axis=1, out=result[start : start + step], mode="clip")
+
+    list(in_threads(fill, range(0, len(rows), step)))
+    return result
 
 
-def _merge_repeats(labels: list[str], values: Floats, calls: bool) -> tuple[list[str], Floats]:
-    """Sort the columns by label, and merge those that share one."""
-    order = sorted(range(len(labels)), key=labels.__getitem__)
-    features = Column.of(labels[position] for position in order)
+def _merge_repeats(labels: list[str], values: Floats, rows: NDArray[np.intp], calls: bool) -> tuple[list[str], Floats]:
+    """These rows, with the columns sorted by label, and those that share a label merged."""
+    order = np.array(sorted(range(len(labels)), key=labels.__getitem__), np.intp)
+    features = Column.of(labels[position] for position in order.tolist())
     starts = np.flatnonzero(np.diff(features.codes, prepend=-1))
-    merged = _take_rows(values.T, np.array(order)[starts]).T
+    merged = _gather(values, rows, order[starts])
     sizes = np.diff(starts, append=len(order))
     for feature in np.flatnonzero(sizes > 1):
-        repeats = np.sort(values[:, order[starts[feature] : starts[feature] + sizes[feature]]], axis=1)
+        repeats = np.sort(values[np.ix_(rows, order[starts[feature] :][: sizes[feature]])], axis=1)
         low, high = repeats[:, 0], np.fmax.reduce(repeats, axis=1)
         with np.errstate(invalid="ignore"):
             mean = np.nansum(repeats, axis=1) / np.sum(~np.isnan(repeats), axis=1)

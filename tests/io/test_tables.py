@@ -6,14 +6,14 @@ import threading
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastmut import InputError, threads
 from fastmut.io import tables, text
 from fastmut.io.cells import likely_mark, to_numbers
 from fastmut.io.tables import open_table, read_table
-from fastmut.kernels.fields import STEP, cut_fields
+from fastmut.kernels.fields import cut_fields, padded, parse_numbers
 from tests.io.helpers import IDS, STYLES, saved
 from tests.reference import fields as reference
 
@@ -117,7 +117,8 @@ def test_many_blocks(write, monkeypatch, name, count):
     lines = [f"p{row}|{remark}|x|y|z|{row % 7}\r\n" for row, remark in enumerate(remarks)]
     path = write("id|a|b|c|d|n\r\n" + "".join(lines), name)
     table = open_table(path)
-    with threads(count):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 16)
+    with threads(count), table.hashing():
         numbers, ids = table.columns([5, 0])
     assert list(zip(ids.cells(), numbers.cells(), strict=True)) == [(f"p{row}", str(row % 7)) for row in range(400)]
     assert table.checksum() == hashlib.sha256(path.read_bytes()).hexdigest()
@@ -132,10 +133,32 @@ def test_cut_fields(data, width, n_lines, fault):
     widths[rng.integers(n_lines)] += fault
     lines = [[b"%d" % rng.integers(10) * n for n in rng.choice([0, 0, 1, 3, 62, 63, 64, 130], w)] for w in widths]
     content = b"".join(b"\t".join(line) + b"\n" for line in lines)
-    padded = np.frombuffer(content + b"\n" * STEP, np.uint8)
-    out = np.empty_like(padded)
-    size = cut_fields(padded, ord("\t"), np.array(wanted), width, out)
+    out = np.empty_like(padded(content))
+    size = cut_fields(padded(content), ord("\t"), np.array(wanted), width, out)
     assert (out[:size].tobytes() if size >= 0 else None) == reference.cut_fields(content, b"\t", wanted, width)
+
+
+FLOATS = st.floats(-1e30, 1e30) | st.floats(-100, 100)
+CELLS = (
+    st.builds(str.format, st.sampled_from(["{}", "{:.3f}", "{:E}", "{:.0f}", "{:.25f}", '"{}"']), FLOATS)
+    | st.sampled_from(["", "NA", "nan", "NaN", ".5", "5.", "-0", "1e-400"])
+    | st.sampled_from(["-", ".", "e5", "1e", "1.2.3", "nab", '"1', "1-"])
+)
+
+
+@pytest.mark.kernel
+@settings(max_examples=200)
+@given(st.lists(CELLS, min_size=1, max_size=3), st.sampled_from(["\n", "\r\n", "\r", ""]), st.sampled_from(".,"))
+def test_parse_numbers(cells, ending, mark):
+    text = padded(("\t".join(["skipped", *cells, "name"]).replace(".", mark) + ending).encode())
+    slots = np.array([-1, *range(len(cells)), -1])
+    values, labels = np.empty((1, len(cells)), np.float32), np.empty((1, 2), np.int64)
+    n_rows = parse_numbers(text, ord("\t"), ord(mark), slots, len(cells) + 1, values, labels)
+    expected = [reference.parse_number(cell) for cell in cells]
+    assert n_rows == (-1 if None in expected else 1)
+    if n_rows == 1:
+        np.testing.assert_array_equal(values[0], np.float32(expected))
+        assert text[slice(*labels[0])].tobytes() == b"name"
 
 
 @pytest.mark.parametrize(

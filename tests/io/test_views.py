@@ -5,8 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastmut import InputError, read_cohort
+from fastmut.io import matrices
 from fastmut.io.views import read_matrix
 from tests.io.helpers import GENES, IDS, STYLES, notes, saved
+
+
+@pytest.fixture(autouse=True, params=["python", "kernel"])
+def parser(request, monkeypatch):
+    monkeypatch.setattr(matrices, "_KERNEL_BYTES", 0 if request.param == "kernel" else 2**30)
 
 
 @given(st.lists(IDS, min_size=2, max_size=5, unique=True), STYLES, st.booleans(), st.sampled_from(".,"), st.data())
