@@ -11,6 +11,11 @@ from scipy import sparse
 ViewKind = Literal["continuous", "discrete", "squared_distances"]
 
 
+def among(names: pd.Index, others: pd.Index) -> NDArray[np.bool_]:
+    """`names.isin(others)`, which pandas 3 makes a hundred times slower for long lists of text."""
+    return others.unique().get_indexer(names) >= 0
+
+
 @dataclass(frozen=True, eq=False)
 class View:
     """One kind of measurement other than mutations, for the patients who have it.
@@ -99,7 +104,7 @@ class Cohort:
         if (rows < 0).any():
             raise KeyError(f"{patients[rows < 0][0]} is not in the cohort")
         views = {
-            name: replace(view, data=view.data.loc[patients[patients.isin(view.data.index)]])
+            name: replace(view, data=view.data.loc[patients[among(patients, view.data.index)]])
             for name, view in self.views.items()
         }
         return replace(

@@ -27,7 +27,7 @@ class Findings:
         similarity: A patients x patients sample of the method's similarity, ordered by subtype.
         sweep: Indexed by k, with `eigengap`, `silhouette`, `null_silhouette`, `explained`, `null_explained` and
             `stability`.
-        structure: The test of whether there are subtypes at all: `test`, `p_value`, `found` and `k`.
+        structure: The test of whether there are subtypes at all: `test`, `p_value`, `level`, `found` and `k`.
         notes: Plain sentences that qualify the result.
     """
 

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from fastmut.analysis.against_rest import Contrast, contrast, fisher_against_rest, ratio
 from fastmut.analysis.statistics import SIGNIFICANT, fdr
-from fastmut.cohort import Cohort, View
+from fastmut.cohort import Cohort, View, among
 
 NO_SHARED_DRIVER = "no shared driver"
 NO_DISTINCTIVE_DRIVER = "no distinctive driver"
@@ -140,7 +140,7 @@ def _members(codes: NDArray, n_subtypes: int) -> sparse.csr_array:
 
 def _gene_table(members: sparse.csr_array, subtypes: pd.Index, cohort: Cohort, drivers: pd.Index) -> pd.DataFrame:
     counts, sizes = (members @ cohort.mutations).toarray(), members.sum(axis=1)
-    totals, is_driver = counts.sum(axis=0), cohort.genes.isin(drivers)
+    totals, is_driver = counts.sum(axis=0), among(cohort.genes, drivers)
     enough = max(3, min(0.02 * sizes.sum(), sizes[sizes > 0].min() / 2))
     families = [
         _frequencies(counts[:, kept], sizes, subtypes, cohort.genes[kept].rename("gene")).assign(driver=driver)

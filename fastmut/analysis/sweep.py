@@ -21,7 +21,7 @@ from fastmut.models.space import Space
 from fastmut.models.training import keep_distances_within
 
 MOST_CLUSTERS = 10
-LEVEL = 0.05
+LEVEL = 0.02  # stricter than usual, because a claim of subtypes is what all the rest builds on
 _MOST_PATIENTS = 1500
 # A further cluster must add about this share of what the average one so far explains beyond the null.
 _PARSIMONY = 1 / 3
@@ -41,6 +41,7 @@ class Sweep:
         return {
             "test": ", or ".join(self.tests),
             "p_value": self.p_value,
+            "level": LEVEL,
             "found": self.k > 1,
             "k": self.k,
             "n_patients": self.n_patients,

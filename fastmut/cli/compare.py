@@ -31,9 +31,16 @@ def command(out: Path, inputs: dict[str, Any], report: bool, **settings: Any) ->
     from fastmut.io.cohort import read_cohort
     from fastmut.io.output import check_folder
     from fastmut.pipeline.compare import compare_methods
+    from fastmut.report.comparison import headline
 
     check_folder(out, "compare")
     comparison = compare_methods(read_cohort(**inputs), **settings)
     comparison.save(out, report=report)
     table = comparison.table.reset_index().to_string(index=False, float_format="{:.3g}".format, na_rep="")
-    print_paragraphs(describe(comparison.account), [table], comparison.summary["caveats"], [f"Results are in {out}"])
+    print_paragraphs(
+        describe(comparison.account),
+        [table],
+        headline(comparison.table, comparison.agreement),
+        comparison.summary["caveats"],
+        [f"Results are in {out}"],
+    )

@@ -44,6 +44,7 @@ _OPTIONS = (
     click.option(
         "--min-mutations", type=click.IntRange(0), help="nbs: the fewest to take part in a run.  [default: 0]"
     ),
+    click.option("--strength", type=float, help="nbs: lambda, the weight of the network.  [default: 200]"),
     click.option("--neighbours", "n_neighbors", type=click.IntRange(1), help="Fusion: K.  [default: 20]"),
     click.option("--mu", type=float, help="Fusion: the kernel's width.  [default: 0.5]"),
     click.option("--iterations", type=click.IntRange(0), help="Fusion: rounds.  [default: 20]"),

@@ -7,7 +7,9 @@ Write a kernel as `for worker in prange(workers)`, where `workers` is `concurren
 import functools
 import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
@@ -17,6 +19,18 @@ import numba
 from fastmut.concurrency import thread_count, thread_pool
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_compile_both = ContextVar("fastmut_compile_both", default=False)
+
+
+@contextmanager
+def compiling_both() -> Iterator[None]:
+    """In this block, calling a parallel kernel compiles it both for several threads and for one."""
+    token = _compile_both.set(True)
+    try:
+        yield
+    finally:
+        _compile_both.reset(token)
 
 
 def _compile(function: Callable[..., Any], reorder: bool, **options: Any) -> Any:
@@ -49,6 +63,9 @@ def parallel(*, reorder: bool = False) -> Callable[[Function], Function]:
 
         @functools.wraps(function)
         def call(*arguments: Any) -> Any:
+            if _compile_both.get():
+                for variant in (threaded, unthreaded):
+                    variant.compile(tuple(map(numba.typeof, arguments)))
             count = thread_count()
             if count == 1:
                 return unthreaded(*arguments)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from fastmut.cohort import Cohort
+from fastmut.cohort import Cohort, among
 from fastmut.core.checks import Floats
 from fastmut.core.distances import chi2_profiles
 from fastmut.core.propagation import propagate
@@ -79,7 +79,7 @@ class _Diffuser:
     def __call__(self, cohort: Cohort) -> Floats:
         parts = []
         for index, calls in enumerate(calls_of(cohort, self.name, self.network.genes)):
-            seeds = calls @ sparse.diags_array(self.network.genes.isin(self.measured).astype(np.float32))
+            seeds = calls @ sparse.diags_array(among(self.network.genes, self.measured).astype(np.float32))
             profiles = propagate(seeds, self.network.adjacency, alpha=self.alpha)
             if index == len(self.references):  # the first call, on the training cohort
                 self.references.append(quantile_reference(profiles))
@@ -88,7 +88,7 @@ class _Diffuser:
 
 
 def check_overlap(name: str, genes: pd.Index, network: Network) -> None:
-    if not genes.isin(network.genes).any():
+    if not among(genes, network.genes).any():
         ours, theirs = (", ".join(map(str, names[:3])) for names in (genes, network.genes))
         raise InputError(f"no gene of {name} ({ours}, ...) is in the network ({theirs}, ...); check --network.")
 

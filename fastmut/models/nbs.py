@@ -104,6 +104,7 @@ class NBS(SubtypeModel):
         drivers_only: Use only the genes of `drivers` and the edges among them, and cut the consensus by Ward.
         drivers: As for `XGene`.
         alpha: The chance that a mutation's signal takes another step. More spreads it further.
+        normalization: "random_walk" or "symmetric", as for `propagate`.
         n_runs: The number of subsamples, each of 80% of the patients and 80% of the genes.
         min_mutations: The fewest mutated genes, among those drawn, with which a patient takes part in a run.
         strength: Lambda, the weight of the network in the factorisation.
@@ -120,6 +121,7 @@ class NBS(SubtypeModel):
         drivers_only: bool = False,
         drivers: Any = None,
         alpha: float = 0.7,
+        normalization: str = "random_walk",
         n_runs: int = 100,
         min_mutations: int = 0,
         strength: float = 200.0,
@@ -132,6 +134,7 @@ class NBS(SubtypeModel):
         self.drivers_only = drivers_only
         self.drivers = drivers
         self.alpha = alpha
+        self.normalization = normalization
         self.n_runs = n_runs
         self.min_mutations = min_mutations
         self.strength = strength
@@ -140,7 +143,7 @@ class NBS(SubtypeModel):
         self.random_state = random_state
 
     def make_space(self, cohort: Cohort) -> Space:
-        options = {"alpha": self.alpha, "min_mutations": self.min_mutations, "strength": self.strength}
+        options = {name: getattr(self, name) for name in ("alpha", "normalization", "min_mutations", "strength")}
         seeds = np.random.SeedSequence(self.seed_).generate_state(whole_number("n_runs", self.n_runs, 1)).tolist()
         return _ConsensusSpace(cohort, self._network(), options, seeds, self.drivers_only, self.n_jobs)
 
@@ -164,5 +167,5 @@ class NBS(SubtypeModel):
         return super()._reasons_not_to_fit() | {f"fewer than {least} mutated genes": few}
 
     def _peak_bytes(self, n_patients: int) -> float:
-        profiles = 4 * n_patients * len(self._network().genes) * max(2, effective_n_jobs(self.n_jobs))
+        profiles = 4 * n_patients * len(self._network().genes) * 1.5 * effective_n_jobs(self.n_jobs)
         return max(profiles, (4 if self.drivers_only else 14) * n_patients**2)  # SciPy's linkage works on two copies

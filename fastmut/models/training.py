@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from fastmut.cohort import Cohort, View
+from fastmut.cohort import Cohort, View, among
 from fastmut.core.checks import numbers, sparse_matrix
 from fastmut.errors import InputError
 from fastmut.knowledge.symbols import current_symbols
@@ -71,19 +71,19 @@ def _from_tables(tables: dict[str, pd.DataFrame]) -> Cohort:
     columns, genes = pd.factorize(pd.Index(current_symbols(map(str, table.columns))), sort=True)
     cells = patients.get_indexer(table.index)[calls.row], columns[calls.col]
     mutations = (sparse.csr_array((calls.data, cells), (len(patients), len(genes))) > 0).astype(np.int8)
-    return Cohort(patients, genes, mutations, patients.isin(table.index), views)
+    return Cohort(patients, genes, mutations, among(patients, table.index), views)
 
 
 def has_view(cohort: Cohort, name: str) -> NDArray[np.bool_]:
     if name == MUTATIONS:
         return cohort.sequenced
-    return cohort.patients.isin(cohort.views[name].data.index if name in cohort.views else [])
+    return among(cohort.patients, cohort.views[name].data.index if name in cohort.views else cohort.patients[:0])
 
 
 def keep_genes(cohort: Cohort, genes: pd.Index | None) -> Cohort:
     """The cohort with only the mutated genes that are among `genes` (None keeps all), sorted by name."""
     kept = cohort.genes[np.bincount(cohort.mutations.indices, minlength=len(cohort.genes)) > 0]
-    kept = (kept if genes is None else kept[kept.isin(genes)]).sort_values()
+    kept = (kept if genes is None else kept[among(kept, genes)]).sort_values()
     return replace(cohort, genes=kept, mutations=cohort.mutations_in(kept))
 
 
@@ -122,7 +122,7 @@ def measured_like(training: Cohort, new: Cohort) -> Cohort:
         known, given = views[name], new.views[name]
         if known.kind != given.kind:
             raise InputError(f"view {name!r} was {known.kind} in the fit and is {given.kind} here; give the same kind.")
-        shared = known.data.columns.isin(given.data.columns)
+        shared = among(known.data.columns, given.data.columns)
         if known.kind == "squared_distances" and not shared.all():
             absent = known.data.columns[~shared][0]
             raise InputError(f"view {name!r} needs the distances to every fitted patient, and lacks {absent}.")
@@ -133,7 +133,7 @@ def measured_like(training: Cohort, new: Cohort) -> Cohort:
             )
         if not shared.all():
             views[name] = replace(known, data=known.data.loc[:, shared])
-    if new.panel is not None and not training.genes.isin(new.panel).all():
+    if new.panel is not None and not among(training.genes, new.panel).all():
         return keep_genes(replace(training, views=views), new.panel)
     return training if views == training.views else replace(training, views=views)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fastmut.cohort import Cohort
+from fastmut.cohort import Cohort, among
 from fastmut.errors import InputError
 from fastmut.io.account import leave_out
 from fastmut.io.ids import Samples
@@ -68,9 +68,9 @@ def _differences(model: SubtypeModel, cohort: Cohort) -> list[str]:
     for name, view in fitted.views.items():
         if name not in cohort.views:
             notes.append(f"No {name} was given, so the other views decide.")
-        elif not (found := view.data.columns.isin(cohort.views[name].data.columns)).all():
+        elif not (found := among(view.data.columns, cohort.views[name].data.columns)).all():
             notes.append(f"{name} has {found.sum():,} of the fit's {len(found):,} features; only those are compared.")
-    if cohort.panel is not None and not (found := fitted.genes.isin(cohort.panel)).all():
+    if cohort.panel is not None and not (found := among(fitted.genes, cohort.panel)).all():
         notes.append(f"The panel has {found.sum():,} of the fit's {len(found):,} genes; only those are compared.")
     return sorted(notes)
 

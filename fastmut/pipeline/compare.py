@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
 from fastmut.analysis.survival import best_of_several
-from fastmut.cohort import Account, Cohort
+from fastmut.cohort import Account, Cohort, among
 from fastmut.errors import InputError
 from fastmut.io.account import leave_out
 from fastmut.jobs import run_tasks
@@ -102,7 +102,7 @@ def _common_patients(cohort: Cohort, methods: list[str], settings: Settings, acc
             continue  # the method's own run reports it
         for reason, patients in model.not_fitted_.items():
             leave_out(account, reason, patients)
-        cohort = cohort.select(cohort.patients[cohort.patients.isin(kept)])
+        cohort = cohort.select(cohort.patients[among(cohort.patients, kept)])
     return cohort
 
 

@@ -155,6 +155,9 @@ def _caveats(
         notes.append(f"xgene cannot use the driver genes that have no specific GO term: {examples(lost)}.")
     if (found := model.labels_.max() + 1) < model.n_clusters:
         notes.append(f"{method} found {found} groups where {model.n_clusters} were asked for.")
+    if found > 1 and (share := np.bincount(model.labels_[model.fitted_rows_]).max() / len(model.space_)) > 0.9:
+        advice = " With few mutations a patient, the network outweighs them; lower --strength." * (method == "nbs")
+        notes.append(f"One subtype holds {share:.0%} of the patients, so the others may be only outliers.{advice}")
     if resampled and resampled.resample_size < len(model.space_) * 0.7:
         notes.append(
             f"Stability comes from subsamples of {resampled.resample_size:,} of the {len(model.space_):,} patients, "

@@ -58,7 +58,10 @@ def _structure(findings: Findings) -> str:
         return ""
     p = state_p(structure["p_value"], structure.get("at_floor", False))
     if not structure["found"]:
-        return f"The data show no more structure than chance ({p}), so any division into subtypes may be arbitrary."
+        bar = f"; the bar is {structure['level']:g}" if "level" in structure else ""
+        return (
+            f"The data show no more structure than chance ({p}{bar}), so any division into subtypes may be arbitrary."
+        )
     return f"The data show more structure than chance ({p}), best described by {count(structure['k'], 'subtype')}."
 
 
