@@ -1,0 +1,1 @@
+"""Regenerates the tables in docs/validation.md."""
