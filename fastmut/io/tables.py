@@ -163,7 +163,9 @@ class TextTable(Table):
         wanted, present = sorted([*positions, *spare]), list(range(self.layout.width))
         data, has_quotes = block.data, b'"' in block.data
         text = pa.py_buffer(data)
-        is_worth_cutting = block.offset >= _CUT_AFTER_BYTES and 2 * len(wanted) < len(present) and not has_quotes
+        is_worth_cutting = (
+            max(block.offset, self.file.size) >= _CUT_AFTER_BYTES and 2 * len(wanted) < len(present) and not has_quotes
+        )
         if is_worth_cutting and (narrow := _cut(data, self.layout.separator, wanted, len(present))):
             text, present = narrow, wanted
         titles = list(map(str, wanted))

@@ -48,6 +48,7 @@ class TextFile:
             raise InputError(f"{self.name} is a folder; name a file in it.")
         if not self.path.exists():
             raise InputError(f"{self.name}: no such file.")
+        self.size = self.path.stat().st_size
         self._content = content
         self._checksum: str | None = None
         if self.path.is_fifo():  # a pipe gives its bytes only once
@@ -96,7 +97,7 @@ class TextFile:
     @contextmanager
     def hashing(self) -> Iterator[None]:
         """Take a large file's checksum during this block. That is about as much work as parsing it."""
-        if self.path.stat().st_size < 8 * BLOCK_BYTES or thread_count() == 1:
+        if self.size < 8 * BLOCK_BYTES or thread_count() == 1:
             yield
             return
         stop = threading.Event()
