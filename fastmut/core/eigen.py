@@ -14,9 +14,13 @@ from fastmut.progress import track
 
 _TOLERANCE = 1e-6  # on |A x - value x|; float32 products are not much better
 _MOST_STEPS = 3000
+# A graph in many nearly separate pieces has eigenvalues closer than float32 can tell apart. Any mixture of their
+# vectors cuts it as well, so after this many steps a looser fit will do.
+_PATIENCE, _LOOSER = 1000, 100
 _SPARE_VECTORS = 2
 _MOST_FOR_DENSE = 200
 _BLOCKS_IN_BASIS = 10
+_MOST_BLOCKS = 80
 _BEST_GAIN = 6  # a step seldom shrinks the residual more, so looking sooner would be wasted
 
 
@@ -98,7 +102,7 @@ def _block_lanczos(operator: Operator, count: int, width: int, tolerance: float)
     basis[0], size, wait = operator.top, 0, 6
     block = random.random((width, n), np.float32) - np.float32(0.5)
     _orthonormalise(block, basis[:1], random)
-    for _ in track(iter(range(_MOST_STEPS)), "Finding eigenvectors"):
+    for step in track(iter(range(_MOST_STEPS)), "Finding eigenvectors"):
         basis[1 + size : 1 + size + width] = block
         size += width
         block = operator.times(block)
@@ -107,18 +111,20 @@ def _block_lanczos(operator: Operator, count: int, width: int, tolerance: float)
         newest = projected[size - width : size, size - width : size]
         newest[:] = (newest + newest.T) / 2
         full, wait = size == most, wait - 1
-        if wait > 0 and not full:
+        if not full and (wait > 0 or size > _BLOCKS_IN_BASIS * width):
             continue
-        values, ritz = dense_leading(projected[:size, :size], 2 * width if full else count)
+        values, ritz = dense_leading(projected[:size, :size], most // width // 3 * width if full else count)
         residuals = np.einsum("ij,kj->ki", beyond, ritz[:count, -width:])
         excess = np.sqrt((residuals**2).sum(axis=1).max()) / tolerance
-        if excess < 1:
+        if excess < (1 if step < _PATIENCE else _LOOSER):
             return values[:count], _combine(basis[1 : 1 + size], ritz[:count])
         wait = round(np.log(excess) / np.log(_BEST_GAIN))
         if full:
-            size = len(ritz)
-            basis[1 : 1 + size] = _combine(basis[1:], ritz)
-            projected[:size, :size] = np.diag(values)
+            kept, size = _combine(basis[1:], ritz), len(ritz)
+            if step > 4 * most // width:  # many eigenvalues crowd near the wanted ones: make room for them too
+                most = min(2 * most, _MOST_BLOCKS * width, (n // width - 2) * width)
+            basis, projected = np.empty((1 + most, n), np.float32), np.zeros((most, most))
+            basis[0], basis[1 : 1 + size], projected[:size, :size] = operator.top, kept, np.diag(values)
     raise ConvergenceError(
         f"the {count + 1} leading eigenvectors did not settle in {_MOST_STEPS} steps, so the similarity has no clear "
         "groups; ask for another number of clusters, or build it with more neighbours."

@@ -125,6 +125,15 @@ def test_a_chain_with_tiny_gaps_is_cut_in_the_middle(monkeypatch):
         spectral(chain, 2)
 
 
+@pytest.mark.parametrize("patience", [1000, 50])
+def test_a_graph_in_many_nearly_separate_pieces_is_cut_between_them(patience, monkeypatch):
+    monkeypatch.setattr(eigen, "_PATIENCE", patience)
+    similarity = affinity(np.random.default_rng(0).random((900, 2)), k=10, mu=0.15)
+    labels = spectral(similarity, 3)
+    assert set(labels) == {0, 1, 2}
+    assert similarity[labels != labels[:, None]].sum() < 1e-3 * similarity.sum()
+
+
 @both_solvers
 @pytest.mark.parametrize("unit", [1e-300, 1e-42, 1e300])
 def test_units_cancel(n, unit):
