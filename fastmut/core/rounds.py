@@ -51,7 +51,7 @@ class _Arranged(NamedTuple):
 
 
 def start_rounds(graphs: list[Graph], triangles: list[Floats], buffer: Floats, snftool: bool) -> "_Rounds":
-    """Empties `triangles` as it copies them. `buffer` has room for one padded matrix."""
+    """May empty `triangles` as it copies them. `buffer` has room for one padded matrix."""
     if len(graphs[0].starts) - 1 <= _MOST_FOR_SMALL:
         return _SmallRounds(graphs, triangles, snftool)
     return _LargeRounds(graphs, triangles, buffer, snftool)
@@ -60,10 +60,11 @@ def start_rounds(graphs: list[Graph], triangles: list[Floats], buffer: Floats, s
 class _Rounds(ABC):
     """View v's P is triangles[v][i, j] (factors[v, i] + factors[v, j]) + diagonal I, with the patients in `order`."""
 
+    triangles: Floats
+
     def __init__(self, graphs: list[Graph], order: np.ndarray, snftool: bool) -> None:
         views, size, self.workers, self.snftool = len(graphs), padded(len(order)), thread_count(), snftool
         self.order, self.arranged = order, _arrange(graphs, order)
-        self.triangles = aligned((views, triangle_size(size)))  # takes up memory only as the old ones give it back
         self.factors, self.diagonal = np.full((views, size), 0.5, np.float32), np.float32(0)
         self.panels = aligned((self.workers, size * TILE + AREA + _GUARD))
         self.kept = aligned((self.workers, 2 * views * TILE + _GUARD))
@@ -90,19 +91,21 @@ class _SmallRounds(_Rounds):
 
     def __init__(self, graphs: list[Graph], triangles: list[Floats], snftool: bool) -> None:
         super().__init__(graphs, np.arange(len(graphs[0].starts) - 1), snftool)
-        for triangle in self.triangles:
-            triangle[:] = triangles.pop(0)
         views, size = self.factors.shape
         blocks = size // TILE
         costs = np.tile(2.0 * blocks - np.arange(blocks), views)  # a full panel on the left, and a part on the right
         shares = np.searchsorted(costs.cumsum() - costs / 2, np.arange(self.workers + 1) * costs.sum() / self.workers)
-        means, products = aligned((self.workers, triangle_size(size))), aligned((self.workers, size * size))
-        self.scratch = shares, means, self.panels, products
-        self.spare, self.sums = aligned(self.triangles.shape), aligned((views, blocks, size))
+        # One allocation: malloc keeps that for the next call, where it would give several back to the system.
+        room = aligned((2 * views + 3 * self.workers, triangle_size(size)))
+        self.triangles, self.spare, means, products = np.split(room, [views, 2 * views, 2 * views + self.workers])
+        self.scratch = shares, means, self.panels, products.reshape(self.workers, -1)
+        self.sums = aligned((views, blocks, size))
+        np.stack(triangles, out=self.triangles)
 
     def _update(self) -> None:
         state = self.triangles, self.factors, self.diagonal, self.snftool
-        kernels.whole_round(*self.arranged[:3], *state, *self.scratch, self.spare, self.sums)
+        starts, offsets, weights, _ = self.arranged
+        kernels.whole_round(starts, offsets, weights, *state, *self.scratch, self.spare, self.sums)
         self.triangles, self.spare = self.spare, self.triangles
 
 
@@ -113,6 +116,7 @@ class _LargeRounds(_Rounds):
         super().__init__(graphs, _locality_order(graphs), snftool)
         size, reorder = self.factors.shape[1], _permutation(self.order)
         self.buffer, self.sums = buffer, aligned((size // TILE, size))
+        self.triangles = aligned((len(graphs), triangle_size(size)))  # takes memory only as the old ones give it back
         for triangle in self.triangles:
             self._sandwich(reorder, 0, triangles.pop(0), claimed(triangle))
 
