@@ -1,6 +1,6 @@
 """The clinical table's survival data, lined up with some patients."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +10,7 @@ import pandas as pd
 from fastmut.cohort import Clinical
 from fastmut.core.checks import Labels
 from fastmut.core.logrank import MOST_GROUPS, Comparison
+from fastmut.core.permutation import shuffles
 from fastmut.core.risk_sets import RiskSets
 
 
@@ -40,6 +41,29 @@ def risk_sets(clinical: Clinical, patients: pd.Index) -> tuple[RiskSets, pd.Inde
     stratum = strata_codes(clinical, survival.index)
     risk, order = RiskSets.sort(survival["time"].to_numpy(), survival["event"].to_numpy(), stratum)
     return risk, survival.index[order]
+
+
+def joint_shuffles(clinical: Clinical, covered: list[pd.Index], seed: int) -> Callable[[int], list[np.ndarray]]:
+    """A source of shuffles of survival that are the same for several overlapping lists of patients.
+
+    Given a count, it returns count x rows for each list: the row of the patient who takes each row's survival. Patients
+    trade only within a stratum, and with those who are in the same lists, so that each list keeps its risk sets.
+    """
+    risk, patients = risk_sets(clinical, covered[0].append(covered[1:]).unique())
+    places = [patients.get_indexer(own) for own in covered]
+    rows = np.full((len(covered), len(patients)), -1, np.int32)
+    for own, found in zip(rows, places, strict=True):
+        own[found] = np.arange(len(found))
+    classes = risk.stratum
+    for own in rows:
+        classes = pd.factorize(2 * classes + (own >= 0))[0]
+    rng = np.random.default_rng(seed)
+
+    def draw(count: int) -> list[np.ndarray]:
+        moved = shuffles(rng, classes, count)
+        return [own.take(moved.take(found, axis=1)) for own, found in zip(rows, places, strict=True)]
+
+    return draw
 
 
 @dataclass(frozen=True, eq=False)

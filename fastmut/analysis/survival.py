@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from fastmut.analysis.contrasts import MOST_PAIRED, BestContrast, contrast_subtypes, splits
-from fastmut.analysis.outcomes import Groups, NotTestable, risk_sets, strata_name
+from fastmut.analysis.outcomes import Groups, NotTestable, joint_shuffles, strata_name
 from fastmut.analysis.regression import Cox, cox_model, kaplan_meier
 from fastmut.cohort import Clinical
 from fastmut.core.logrank import TIE, Comparison, LogRank
-from fastmut.core.permutation import Tally, affordable, shuffles
+from fastmut.core.permutation import Tally, affordable
 from fastmut.kernels.permutations import OMNIBUS, WIDTH
 from fastmut.progress import track
 
@@ -159,20 +159,13 @@ def _permuted(groups: Groups, seed: int) -> tuple[Comparison, Tally]:
 
 def _smallest_null_p(labelings: list[Groups], clinical: Clinical, seed: int) -> np.ndarray:
     """For each of many shuffles of survival, the smallest P of any labeling."""
-    risk, patients = risk_sets(clinical, labelings[0].patients.append([own.patients for own in labelings]).unique())
-    codes = np.full((len(labelings), len(patients)), -1, np.int8)
-    rows = [patients.get_indexer(groups.patients) for groups in labelings]
-    for own, groups, places in zip(codes, labelings, rows, strict=True):
-        own[places] = groups.codes
-    # Patients trade places only with those whom the same labelings cover, so that each keeps its risk sets.
-    classes = np.unique(np.vstack([risk.stratum, codes >= 0]), axis=1, return_inverse=True)[1].ravel()
-    rng, count = np.random.default_rng(seed), affordable(len(patients), 2e7, 1_000, 10**4)
-    step = max(1, 2**22 // (WIDTH * len(patients))) * WIDTH
+    shuffled = joint_shuffles(clinical, [groups.patients for groups in labelings], seed)
+    largest = max(len(groups.patients) for groups in labelings)
+    count, step = affordable(largest, 2e7, 1_000, 10**4), max(1, 2**21 // (WIDTH * largest)) * WIDTH
     statistics = np.empty((len(labelings), count), np.float32)
     for start in track(range(0, count, step), "Permuting"):
-        moved = shuffles(rng, classes, min(step, count - start))
-        for own, groups, places, out in zip(codes, labelings, rows, statistics, strict=True):
-            labels = own.take(moved).take(places, axis=1)
+        for groups, places, out in zip(labelings, shuffled(min(step, count - start)), statistics, strict=True):
+            labels = groups.codes.astype(np.int8).take(places)
             out[start : start + step] = groups.comparison.statistics(labels)[:, OMNIBUS]
     as_large = [count - np.searchsorted(np.sort(own), own * (1 - TIE)) for own in statistics]
     return np.min(as_large, axis=0) / count
