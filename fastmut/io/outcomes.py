@@ -160,7 +160,7 @@ def _can_be_time(title: str, column: Column) -> bool:
     filled = [cell for cell in column.values if not is_missing(cell)]
     values, unreadable = to_numbers(filled, likely_mark(filled))
     is_plain = _unit(title) is not None or "time" in key(title)
-    return is_plain or (unreadable.mean() < 0.5 and not set(values[~unreadable]) <= {0, 1, 2})
+    return is_plain or (float(unreadable.mean()) < 0.5 and not set(values[~unreadable]) <= {0, 1, 2})
 
 
 def _find_status(table: dict[str, Column], times: list[str]) -> str | None:

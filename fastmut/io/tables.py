@@ -269,6 +269,15 @@ def read_table(source: Source, *, header: bool | None = True, known: Iterable[st
     return table.frame(header=table.has_header(known) if header is None else header)
 
 
+def warm_up_readers() -> None:
+    """Compile both reading kernels, which only large files reach."""
+    from fastmut.kernels.fields import padded, parse_numbers
+
+    _cut(b"1,2\n", ",", [0], 2)
+    values, labels = np.empty((1, 1), np.float32), np.empty((1, 2), np.int64)
+    parse_numbers(padded(b"1"), ord(","), ord("."), np.zeros(1, np.int64), -1, values, labels)
+
+
 def _is_title_of(top: str, cells: list[str]) -> bool:
     if not cells or is_missing(top) or is_number(top):
         return False

@@ -150,10 +150,3 @@ def parse_numbers(
             position += _ONE
         row += 1
     return row
-
-
-def warm_up_readers() -> None:
-    """Compile both kernels, which only large files reach."""
-    text, fields = padded(b"1"), np.zeros(1, np.int64)
-    cut_fields(text, ord(","), fields, 1, np.empty_like(text))
-    parse_numbers(text, ord(","), ord("."), fields, -1, np.empty((1, 1), np.float32), np.empty((1, 2), np.int64))

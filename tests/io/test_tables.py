@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from fastmut import InputError, threads
 from fastmut.io import tables, text
 from fastmut.io.cells import likely_mark, to_numbers
-from fastmut.io.tables import open_table, read_table
+from fastmut.io.matrices import read_numbers
+from fastmut.io.tables import open_table, read_table, warm_up_readers
 from fastmut.kernels.fields import cut_fields, padded, parse_numbers
 from tests.io.helpers import IDS, STYLES, saved
 from tests.reference import fields as reference
@@ -177,3 +178,13 @@ def test_numbers(cells, values):
     found, unreadable = to_numbers(cells, likely_mark(cells))
     np.testing.assert_array_equal(found, values)
     assert not unreadable.any()
+
+
+def test_warming_up_compiles_what_large_files_need(write, monkeypatch):
+    warm_up_readers()
+    compiled = [list(kernel.signatures) for kernel in (cut_fields, parse_numbers)]
+    monkeypatch.setattr("fastmut.io.tables._CUT_AFTER_BYTES", 0)
+    monkeypatch.setattr("fastmut.io.matrices._KERNEL_BYTES", 0)
+    table = open_table(write("gene|a|b|c\nTP53|1|2|3\n"))
+    assert table.columns([0])[0].values == ["TP53"] and read_numbers(table).values.tolist() == [[1, 2, 3]]
+    assert [kernel.signatures for kernel in (cut_fields, parse_numbers)] == compiled
