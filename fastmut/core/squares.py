@@ -12,6 +12,7 @@ from fastmut.errors import InputError
 from fastmut.kernels import symmetric
 
 _WORTH_THREADS = 2**15
+LIGHT_WORK = 8  # a pass that only copies or compares needs this many times the entries to be worth threads
 _CLAIMED_AT_ONCE = 2**26
 _TILE_ROOM = 2048  # far more than a 16 x 16 tile, so that workers share no cache line and no prefetch
 

@@ -8,6 +8,7 @@ from scipy import sparse
 from fastmut.concurrency import thread_count
 from fastmut.core import checks
 from fastmut.core.checks import Floats
+from fastmut.core.squares import LIGHT_WORK, threads_for
 from fastmut.errors import InputError
 from fastmut.kernels.halves import BAND, TILE, visit_halves
 from fastmut.kernels.lanes import aligned
@@ -44,10 +45,11 @@ def row_blocks(n_rows: int, description: str) -> Iterator[tuple[int, int]]:
 
 
 def _visit(matrix: Floats, *, copy: bool) -> tuple[float, float]:
-    workers = thread_count()
-    tiles, found = aligned((workers, TILE, TILE)), np.zeros((workers, 2), np.float32)
-    for first, last in row_blocks(len(matrix), "Checking the matrix"):
-        visit_halves(matrix, first, last, copy, tiles, found)
+    with threads_for(matrix.size // LIGHT_WORK):
+        workers = thread_count()
+        tiles, found = aligned((workers, TILE, TILE)), np.zeros((workers, 2), np.float32)
+        for first, last in row_blocks(len(matrix), "Checking the matrix"):
+            visit_halves(matrix, first, last, copy, tiles, found)
     largest, gap = found.max(axis=0).tolist()
     return largest, gap
 

@@ -10,6 +10,7 @@ from fastmut import memory
 from fastmut.concurrency import thread_count
 from fastmut.core import checks
 from fastmut.core.checks import Floats, Labels, Matrix
+from fastmut.core.squares import LIGHT_WORK, threads_for
 from fastmut.core.symmetry import make_symmetric, row_blocks
 from fastmut.errors import InputError
 from fastmut.kernels import ward as kernels
@@ -88,7 +89,8 @@ def _square_copy(distances: np.ndarray, n: int) -> Floats:
     source = checks.read_only(distances.ravel()) if streamed else distances
     for first, last in row_blocks(n, "Copying the distances"):
         if streamed:
-            kernels.copy_rows(source, condensed, work, first, last, thread_count())
+            with threads_for(n * n // LIGHT_WORK):
+                kernels.copy_rows(source, condensed, work, first, last, thread_count())
         else:
             with np.errstate(over="ignore"):  # reported as infinite by the check that follows
                 work[first:last] = source[first:last]

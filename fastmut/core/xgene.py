@@ -11,6 +11,7 @@ from fastmut import memory
 from fastmut.concurrency import thread_count
 from fastmut.core import checks
 from fastmut.core.checks import Floats, Matrix
+from fastmut.core.squares import threads_for
 from fastmut.core.symmetry import make_symmetric, mirror
 from fastmut.errors import InputError
 from fastmut.kernels import xgene as kernels
@@ -120,8 +121,10 @@ class TumourScorer:
         base, divisor = np.array((1, -self.n_pairs) if complement else (0, self.n_pairs), np.float32)
         upper_only = rows is columns and depth > 2  # up to two pairs are worked out faster than they are mirrored
         scans = (column_counts * np.minimum(column_counts, depth) ** 2 + _STEPS_PER_STORE).sum()
-        for bands in _batches(shape[0], workers, steps_per_band=scans + row_counts.mean() * padded * depth):
-            kernels.score_bands(self._similarity, rows, columns, scratch, left, base, divisor, out, upper_only, bands)
+        tables = self._similarity, rows, columns, scratch, left
+        with threads_for(out.size):
+            for bands in _batches(shape[0], workers, steps_per_band=scans + row_counts.mean() * padded * depth):
+                kernels.score_bands(*tables, base, divisor, out, upper_only, bands)
         if upper_only:
             mirror(out)
         return out

@@ -5,6 +5,8 @@ it is next read, and only on the clusters that were born since and are still ali
 rows, or, for a mere pair, works out the same bits from the two entries that it has.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import prange
 from numpy.typing import NDArray
@@ -54,7 +56,7 @@ def _nearest(row: Floats, alive: NDArray[np.uint8]) -> int:
 
 
 @serial(inline=True)
-def _updated(near: float, far: float, height: float, near_size: float, far_size: float, third: float) -> float:
+def _updated(near: Any, far: Any, height: Any, near_size: Any, far_size: Any, third: Any) -> Any:
     """Lance and Williams' update, written around `height` so that three equal distances stay exactly equal.
 
     The floor holds in exact arithmetic. Enforcing it keeps rounding from making the union anyone's nearer neighbour,

@@ -158,7 +158,7 @@ def _score_band(
     columns: Tumours,
     scratch: Scratch,
     left: tuple[Floats, Genes] | None,
-    worker: int,
+    worker: np.int64,
     base: float,
     divisor: float,
     out: Floats,
