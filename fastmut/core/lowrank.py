@@ -159,8 +159,8 @@ def _minimise(views: list[_View], loadings: list[np.ndarray], ridge: np.ndarray)
                 tuple(view), factor, trials.T.copy(), np.unique(np.flatnonzero(moving) // LANES), sums
             )
         cost, descent, lower = np.split(sums.swapaxes(1, 2).reshape(patients, -1), [1, 1 + rank], axis=1)
-        cost, lower = cost[:, 0] + (ridge * trials**2).sum(axis=1) / 2, lower.reshape(patients, rank, rank)
-        hessians = lower + np.triu(lower.swapaxes(1, 2), 1) + np.diag(ridge)
+        cost, halves = cost[:, 0] + (ridge * trials**2).sum(axis=1) / 2, lower.reshape(patients, rank, rank)
+        hessians = halves + np.triu(halves.swapaxes(1, 2), 1) + np.diag(ridge)
         newton = np.linalg.solve(hessians, (descent - ridge * trials)[..., None])[..., 0]
         better = moving & (cost <= costs * (1 + 1e-6))
         points[better], costs[better] = trials[better], cost[better]

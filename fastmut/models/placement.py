@@ -41,7 +41,7 @@ class _Witness:
         others = np.argsort((neighbours == rows[:, None]) & (sizes[:, None] > 1), axis=1, kind="stable")[:, :-1]
         squares = self._to_centres(features)
         squares[np.arange(len(rows)), labels[rows]] *= (sizes / np.maximum(sizes - 1, 1)) ** 2
-        neighbours, distances = (np.take_along_axis(found, others, axis=1) for found in (neighbours, distances))
+        neighbours, distances = np.take_along_axis(neighbours, others, 1), np.take_along_axis(distances, others, 1)
         self.examples = self._clues(neighbours, distances, squares)
 
     def about(self, cohort: Cohort) -> tuple[np.ndarray, Floats]:
