@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import fastmut
-from fastmut.io.tables import _cut
+from fastmut.io.tables import warm_up_readers
 from fastmut.kernels.jit import compiling_both
 from fastmut.knowledge.drivers import load_drivers
 from fastmut.knowledge.networks import load_network
@@ -54,7 +54,7 @@ def _jobs() -> list[Callable[[], object]]:
         partial(fastmut.find_subtypes, cohort, "xgene", n_clusters="auto", n_pairs=3),
         partial(fastmut.find_drivers, labels, mutations, expression, network=network, top=5, permutations=4),
         partial(fastmut.find_signature, labels, expression, clinical, normalise=True),
-        partial(_cut, b"a,b\n", ",", [0], 2),
+        warm_up_readers,
         partial(_array_api, rng),
     ]
 
