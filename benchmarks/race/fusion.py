@@ -27,11 +27,19 @@ def _snf2(call):
     return {"snf2": lambda: call(__import__("snf2"))} if find_spec("snf2") else None
 
 
-def _entries_agree(ours, theirs) -> str:
+def entries_agree(ours, theirs) -> str:
     """Each entry against itself: most are so far below the diagonal that any values would pass beside it."""
     error = float(np.abs(ours / theirs - 1).max())
     assert error < 1e-4, error
     return f"each entry within {error:.0e} of itself"
+
+
+def same_labels(ours, theirs) -> str:
+    from sklearn.metrics import adjusted_rand_score
+
+    agreement = adjusted_rand_score(ours, theirs)
+    assert agreement > 0.98, agreement
+    return f"ARI {agreement:.3f}"
 
 
 def _affinity() -> Race:
@@ -42,7 +50,7 @@ def _affinity() -> Race:
         "affinity, 2,000 x 5,000",
         lambda: affinity(features()),
         {"snfpy": lambda: _snfpy().make_affinity(features(), metric="euclidean", normalize=False)},
-        _entries_agree,
+        entries_agree,
         goal=50,
         others=_snf2(lambda snf2: snf2.make_affinity(features(), metric="euclidean")),
     )
@@ -55,7 +63,7 @@ def _fuse(n_patients: int, goal: float) -> Race:
 
     def check(ours, theirs) -> str:
         # snf2 follows SNFtool's rule, which leaves exactly 1/2 on the diagonal. Both rules take us the same time.
-        return _entries_agree(fuse(views()) if (theirs.diagonal() == 0.5).all() else ours, theirs)
+        return entries_agree(fuse(views()) if (theirs.diagonal() == 0.5).all() else ours, theirs)
 
     return Race(
         f"fuse, 3 views, {n_patients:,} patients",
@@ -69,7 +77,6 @@ def _fuse(n_patients: int, goal: float) -> Race:
 
 def _spectral() -> Race:
     from sklearn.cluster import spectral_clustering
-    from sklearn.metrics import adjusted_rand_score
 
     from fastmut import fuse, spectral
 
@@ -80,13 +87,8 @@ def _spectral() -> Race:
             fused(), n_clusters=5, eigen_solver=solver, assign_labels="discretize", random_state=0
         )
 
-    def check(ours, theirs) -> str:
-        agreement = adjusted_rand_score(ours, theirs)
-        assert agreement > 0.98, agreement
-        return f"ARI {agreement:.3f}"
-
     peers = {f"scikit-learn, {solver}": partial(peer, solver) for solver in ("lobpcg", "arpack")}
-    return Race("spectral, 5,000 patients", lambda: spectral(fused(), 5), peers, check, goal=10)
+    return Race("spectral, 5,000 patients", lambda: spectral(fused(), 5), peers, same_labels, goal=10)
 
 
 def _nearest() -> Race:
@@ -104,7 +106,7 @@ def _nearest() -> Race:
         "nearest, 10,000 x 20,000 x 256",
         lambda: nearest(*sides(), 20)[1],
         {"scikit-learn, brute force": peer},
-        _entries_agree,
+        entries_agree,
         goal=2,
     )
 

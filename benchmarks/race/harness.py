@@ -46,11 +46,11 @@ def run(race: Race) -> list[str]:
         timed[name] = seconds * race.peer_scale, race.check(our_result, result)
     rival = min(race.peers, key=lambda name: timed[name][0])
     return [
-        f"| {race.job} | {_show(our_time)} | {name} | {_show(seconds)} | {seconds / our_time:,.1f}x "
+        f"| {race.job} | {show_time(our_time)} | {name} | {show_time(seconds)} | {seconds / our_time:,.1f}x "
         f"| {f'{race.goal:,g}x' if name == rival else ''} | {agreement} |"
         for name, (seconds, agreement) in timed.items()
     ]
 
 
-def _show(seconds: float) -> str:
+def show_time(seconds: float) -> str:
     return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:,.1f} s"

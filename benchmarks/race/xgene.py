@@ -9,7 +9,7 @@ from .harness import Race
 
 
 @cache
-def _real_tumours():
+def real_tumours():
     """The driver mutations of 16 TCGA cohorts, and the default catalogue's M5."""
     from fastmut import read_cohort
     from fastmut.knowledge.drivers import load_drivers
@@ -63,7 +63,7 @@ def _same_matrix(ours, theirs):
 def _similarity_race(n_pairs, goal):
     from fastmut import xgene_similarity
 
-    mutations, similarity = _real_tumours()
+    mutations, similarity = real_tumours()
     mutations, plain = mutations[:6400], _plain_loop()
     plain(mutations.indptr[:2], mutations.indices, similarity, n_pairs)  # compiles
     return Race(
@@ -122,7 +122,7 @@ def races():
     rng = np.random.default_rng(0)
     for n, goal in ((1000, 2), (10_000, 5)):
         yield _ward_race(f"{n:,} Gaussian points", pdist(rng.normal(size=(n, 20))), _same_clusters, goal)
-    mutations, similarity = _real_tumours()
+    mutations, similarity = real_tumours()
     resampled = mutations[rng.integers(mutations.shape[0], size=10_000)]
     condensed = squareform(1 - xgene_similarity(resampled, similarity), checks=False).astype(np.float64)
     yield _ward_race("10,000 resampled real patients", condensed, partial(_as_tight, condensed), 5)
