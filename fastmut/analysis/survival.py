@@ -138,7 +138,7 @@ def best_of_several(labelings: Mapping[str, pd.Series], clinical: Clinical | Non
     for name, groups in tested.items():
         tally = _permuted(groups, seed)[1]
         p = tally.p_value(OMNIBUS)
-        corrected = (np.count_nonzero(smallest <= p) + 1) / (len(smallest) + 1)
+        corrected = float(np.count_nonzero(smallest <= p) + 1) / (len(smallest) + 1)
         if p * len(smallest) < 10:  # too small for these shuffles to resolve
             corrected = 1.0
         table.loc[name] = p, tally.at_floor(OMNIBUS), float(np.clip(corrected, p, min(1, p * len(tested))))

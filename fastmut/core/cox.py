@@ -22,7 +22,7 @@ def fit_cox(
     # The spare matrices keep the workers off each other's cache lines.
     work = np.empty((thread_count(), 3 + 32 // p**2, p, p + 1))
     kept = np.array(np.broadcast_to(keep, (models, rows)), bool, order="C")
-    cox_fits(np.require(covariates, np.float64, "CW"), kept, risk.event, risk.edges, work, out)
+    cox_fits(np.require(covariates, np.float64, ["C", "W"]), kept, risk.event, risk.edges, work, out)
     return out[:, 0], out[:, 1]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,11 +54,13 @@ def permute_until_clear(
     Calls grow to about `batch` permutations. Their sizes depend on nothing else, so neither does the result.
     """
     largest = max(1, int(batch) // (2 * WIDTH)) * 2 * WIDTH
-    ends = [0]
-    while ends[-1] < limit:
-        ends.append(min(limit, ends[-1] + min(largest, max(_FIRST_BATCH, ends[-1]))))
+    growing = [min(largest, _FIRST_BATCH)]
+    while growing[-1] < largest:
+        growing.append(2 * growing[-1])
+    ends = [end for end in growing if end < limit]
+    steady = range(growing[-1] + largest, limit, largest)
     tally = Tally(np.zeros(1, np.int64), 0)
-    for end in track(ends[1:], "Permuting"):
+    for end in track(chain(ends, steady, [limit]), "Permuting", len(ends) + len(steady) + 1):
         tally = Tally(tally.hits + count_hits(end - tally.permutations), end)
         if all(tally.is_clear(which, precision) for which in range(watched)):
             break
