@@ -12,11 +12,14 @@ from fastmut.analysis.statistics import fdr
 from fastmut.cohort import Clinical
 from fastmut.core.checks import Labels
 from fastmut.core.crosstables import TableTest, fisher, stratified_independence
-from fastmut.core.logrank import MOST_GROUPS, chi_square
+from fastmut.core.logrank import MOST_GROUPS, Comparison
+from fastmut.core.risk_sets import Ranks
 from fastmut.progress import track
 
 _MOST_CATEGORIES = 50
 _MOST_CODES = 5  # so few distinct whole numbers are codes, such as a grade, and get a cross-table
+_ENOUGH_RANKS = 20  # the chi-square holds if each subtype expects this many values other than the commonest
+_MOST_RESAMPLES = 99_999
 _CONSTANT_IN_STRATA = "it does not vary within any stratum that holds several subtypes"
 
 
@@ -96,7 +99,8 @@ def _test(values: pd.Series, codes: Labels, strata: Labels, k: int, seed: int) -
     if np.ptp(codes) == 0:
         raise NotTestable("only one subtype has values")
     if numbers is not None and (len(levels) > _MOST_CODES or (levels % 1).any()):
-        name, result = "Kruskal-Wallis" + " within strata" * bool(np.ptp(strata)), _rank_test(level, codes, strata, k)
+        result = _rank_test(level, codes, strata, seed)
+        name = "Kruskal-Wallis" + " within strata" * bool(np.ptp(strata)) + ", resampled" * bool(result.resamples)
         kind, detail = "numeric", _quartiles(numbers[known], codes, k)
     elif len(levels) > min(_MOST_CATEGORIES, max(_MOST_CODES, len(level) / 2)):
         raise NotTestable(f"it has {len(levels):,} different values, like an id or free text")
@@ -118,19 +122,16 @@ def _table_test(tables: np.ndarray, seed: int) -> tuple[str, TableTest]:
     return "permutation within strata", stratified
 
 
-def _rank_test(level: Labels, codes: Labels, strata: Labels, k: int) -> TableTest:
-    """Kruskal and Wallis's test, with ties. Strata are ranked apart and weighted as in van Elteren's test."""
-    stratum = np.unique(strata, return_inverse=True)[1]
-    sizes = np.bincount(stratum * k + codes, minlength=(stratum.max() + 1) * k).reshape(-1, k)
-    n = sizes.sum(axis=1)
-    _, tie, tied = np.unique(stratum * (level.max() + 1) + level, return_inverse=True, return_counts=True)
-    rank = (np.cumsum(tied) - (tied - 1) / 2)[tie] - (np.cumsum(n) - n)[stratum]
-    score = rank / (n + 1)[stratum] - 0.5
-    spread = np.bincount(stratum, score**2) / np.maximum(n * (n - 1), 1)
-    statistic, df = chi_square(np.bincount(codes, score, k), np.einsum("s,sg,sh->gh", spread, sizes, sizes))
-    if df == 0:
+def _rank_test(level: Labels, codes: Labels, strata: Labels, seed: int) -> TableTest:
+    """Kruskal and Wallis's test. P is by permutation where small groups or heavy ties spoil the chi-square."""
+    ranks, order = Ranks.sort(level, np.zeros(len(level), bool), strata)
+    comparison = Comparison(ranks, ranks.rank_groups(codes[order])[0])
+    if comparison.df == 0:
         raise NotTestable(_CONSTANT_IN_STRATA)
-    return TableTest(max(float(chdtrc(df, statistic)), np.finfo(np.float64).tiny))
+    if np.bincount(comparison.codes, ranks.uncommon_share()).min() >= _ENOUGH_RANKS:
+        return TableTest(max(float(chdtrc(comparison.df, comparison.statistic)), np.finfo(np.float64).tiny))
+    tally = comparison.permute(seed, min(comparison.limit(), _MOST_RESAMPLES))
+    return TableTest(tally.p_value(), tally.at_floor(), tally.permutations)
 
 
 def _quartiles(values: np.ndarray, codes: Labels, k: int) -> pd.DataFrame:

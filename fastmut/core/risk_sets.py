@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +19,7 @@ class RiskSets:
     stratum: Labels
 
     @classmethod
-    def sort(cls, time: np.ndarray, event: np.ndarray, stratum: np.ndarray) -> tuple["RiskSets", Labels]:
+    def sort(cls, time: np.ndarray, event: np.ndarray, stratum: np.ndarray) -> tuple[Self, Labels]:
         """The risk sets, and the order that takes the given patients to their rows."""
         order = np.lexsort((event, time, stratum))
         return cls(time[order].astype(np.float64), event[order].astype(bool), stratum[order]), order
@@ -71,3 +72,29 @@ class RiskSets:
         new = np.zeros(len(sizes), np.intp)
         new[old] = np.arange(len(old))
         return new[codes], old
+
+
+class Ranks(RiskSets):
+    """A number in the place of `time`, scored so that the log-rank machinery gives Kruskal and Wallis's test.
+
+    Strata are ranked apart and weighted as in van Elteren's test. `event` is not used.
+    """
+
+    @cached_property
+    def ties(self) -> Labels:
+        """For each distinct value of each stratum, how many rows have it."""
+        return np.diff(np.flatnonzero(self.edges), append=len(self))
+
+    @cached_property
+    def terms(self) -> NDArray[np.float64]:
+        """The covariance depends only on the groups' sizes, so all its weight is at a stratum's first row."""
+        first, n = self.starts[:-1], np.diff(self.starts)
+        rank = np.repeat(np.cumsum(self.ties) - (self.ties - 1) / 2, self.ties) - self.per_row(first)
+        score, weight = rank / self.per_row(n + 1) - 0.5, np.zeros(len(self))
+        weight[first] = np.add.reduceat(score**2, first) / np.maximum(n * (n - 1), 1)
+        return np.column_stack([self.per_row(self.starts[1:]) - np.arange(len(self)), score, weight])
+
+    def uncommon_share(self) -> NDArray[np.float64]:
+        """For each row, the share of its stratum that does not have the stratum's commonest value."""
+        commonest = np.maximum.reduceat(np.repeat(self.ties, self.ties), self.starts[:-1])
+        return self.per_row(1 - commonest / np.diff(self.starts))
