@@ -20,6 +20,7 @@ from fastmut.progress import track
 MOST_PAIRED = 20
 _MOST_PER_PAIR = 99_999
 _KINDS = {1: "one against the rest", 2: "two against the rest"}
+_UNTESTED = {"chi2": np.nan, "p_value": np.nan, "at_floor": False}
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,10 @@ def contrast_subtypes(
     ratios = _ratios(groups.risk, [np.isin(groups.codes, side) for side in sides])
     rows = [
         _row(_KINDS[len(side)], joined(groups.named(side)), "the rest", groups.risk, ratios[number])
-        | _tested(comparison.contrast(side)[1], tally, CONTRASTS + number)
+        | (_tested(comparison.contrast(side)[1], tally, CONTRASTS + number) if comparison.variance(side) else _UNTESTED)
         for number, side in enumerate(sides)
     ]
-    best = int(np.argmax([row["chi2"] for row in rows]))
+    best = int(np.nanargmax([row["chi2"] for row in rows]))
     found = _best(groups, sides[best], rows[best], comparison.contrast(sides[best])[0] < 0, tally, len(sides))
     place = groups.display_order.index
     rows = [rows[sides.index(side)] for side in sorted(sides, key=lambda side: (len(side), sorted(map(place, side))))]
@@ -98,7 +99,7 @@ def _pair(groups: Groups, first: int, second: int, seed: int, limit: int) -> dic
     row = _row("pair", str(groups.names[first]), str(groups.names[second]), risk, _ratios(risk, [codes == first])[0])
     comparison = Comparison(risk, (codes == max(first, second)).astype(np.intp))
     if comparison.df == 0:
-        return row | {"chi2": np.nan, "p_value": np.nan, "at_floor": False}
+        return row | _UNTESTED
     return row | _tested(comparison.statistic, comparison.permute(seed, limit), 0)
 
 

@@ -54,10 +54,12 @@ def kaplan_meier(risk: RiskSets) -> tuple[pd.DataFrame, dict[str, float]]:
     """
     with _lifelines() as lifelines:
         fit = lifelines.KaplanMeierFitter().fit(risk.time, risk.event)
-    counts, limits = fit.event_table, fit.confidence_interval_.to_numpy()
+    counts, survival = fit.event_table, fit.survival_function_.to_numpy()
+    # Greenwood's variance is undefined once nobody is left. lifelines says 0 to 0, which would pass for certainty.
+    limits = np.where(survival > 0, fit.confidence_interval_, np.nan)
     curve = {
         "time": fit.timeline,
-        "survival": fit.survival_function_.to_numpy()[:, 0],
+        "survival": survival[:, 0],
         "low": limits[:, 0],
         "high": limits[:, 1],
         "at_risk": counts["at_risk"].to_numpy(np.int64),

@@ -106,9 +106,13 @@ class Comparison:
 
     def contrast(self, groups: tuple[int, ...]) -> tuple[float, float]:
         """These groups against the rest: their observed minus expected deaths, and the chi-square."""
-        inside = np.isin(np.arange(self.n_groups), groups)
-        excess, variance = float(self.excess[inside].sum()), float(self.overlap[inside][:, ~inside].sum())
+        excess, variance = float(self.excess[list(groups)].sum()), self.variance(groups)
         return excess, excess**2 / variance if variance > 0 else 0.0
+
+    def variance(self, groups: tuple[int, ...]) -> float:
+        """That of these groups' deaths. It is 0 if they were never at risk beside the rest when a death occurred."""
+        inside = np.isin(np.arange(self.n_groups), groups)
+        return float(self.overlap[inside][:, ~inside].sum())
 
     def permute(self, seed: int, limit: int | None = None) -> Tally:
         """Tally the statistics in the kernel's order: all groups, the best contrast, and then each contrast."""
