@@ -54,7 +54,7 @@ def test_a_row_is_the_same_bytes_in_any_company(alpha):
 
 
 def test_nothing_reaches_empty_patients_or_other_components():
-    adjacency = sparse.block_diag([PAIR, PAIR, [[0]]])
+    adjacency = sparse.block_diag([sparse.coo_array(PAIR), PAIR, [[0]]])
     result = propagate([[1, 0, 0, 0, 1], [0, 0, 0, 0, 0]], adjacency, alpha=0.25)
     np.testing.assert_allclose(result, [[0.8, 0.2, 0, 0, 0.75], [0] * 5], rtol=2e-6)
 
