@@ -1,6 +1,6 @@
 """Choosing a signature's genes, and the P value that repeats that choice under shuffled survival."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,13 +15,15 @@ from fastmut.analysis.statistics import fdr
 from fastmut.cohort import Account, Clinical
 from fastmut.core.checks import Labels
 from fastmut.core.logrank import MOST_GROUPS, Comparison
-from fastmut.core.permutation import Tally, affordable, permute_until_clear
+from fastmut.core.permutation import Tally, affordable
 from fastmut.core.singular import leading_scores
 from fastmut.errors import InputError
 from fastmut.io.account import count, note
 from fastmut.kernels.permutations import CONTRASTS
+from fastmut.progress import track
 
 FEWEST = 3  # patients with expression in an aggregate
+_BATCH = 1000  # shuffles
 Side = tuple[Hashable, ...]
 
 
@@ -50,7 +52,8 @@ class MarkerTests:
 
     def between(self, side: Side, other: Side) -> pd.DataFrame:
         """For each gene: the `difference` of the means in standard deviations, `t` and `p_value`."""
-        (n, total, squares), (m, others, more) = (sum(self._sums[name] for name in names) for names in (side, other))
+        sums = (np.sum([self._sums[name] for name in names], axis=0) for names in (side, other))
+        (n, total, squares), (m, others, more) = sums
         with np.errstate(divide="ignore", invalid="ignore"):
             difference = total / n - others / m
             variance = np.maximum(squares - total**2 / n + more - others**2 / m, 1e-9) / (n + m - 2)
@@ -64,7 +67,7 @@ class Selection:
     """Two aggregates of subtypes, chosen from `n_tried` pairs, and the genes that tell them apart.
 
     `tests` has a row for each gene of the table, and `genes` numbers those that pass. `score` is their leading singular
-    vector, of either sign. `tally` holds the permutations of the whole choice.
+    vector, of either sign. `tally` holds the permutations of the whole choice that also led to a signature.
     """
 
     aggregate: Side
@@ -117,18 +120,28 @@ def select(
     (best,), (observed,) = repeat_selection([np.arange(len(patients))[None] for patients in covered])
     tally = Tally(np.zeros(1, np.int64), 0)  # with nothing found, P is 1
     if observed > 0:
-        rows = sum(map(len, covered))
-        tally = permute_until_clear(
-            lambda size: np.array([np.count_nonzero(repeat_selection(shuffled(size))[1] >= observed * (1 - 1e-6))]),
-            affordable(rows, 1e8, 1_000, 10**4),
-            2e6 / rows,
-            precision=0.2,
-        )
+        tally = _rank_among_signatures(observed, lambda n: repeat_selection(shuffled(n))[1], sum(map(len, covered)))
     side, other = pairs[best]
     if comparison is not None and comparison.contrast(comparison.contrasts[best])[0] < 0:
         side, other = other, side
     chosen = tests.between(side, other).assign(fdr=lambda table: fdr(table["p_value"]))
     return Selection(side, other, len(pairs), chosen, gene_sets[best], scores[best], tally)
+
+
+def _rank_among_signatures(observed: float, shuffled: Callable[[int], np.ndarray], rows: int) -> Tally:
+    """Tally the statistics of those shuffles that give a signature, which are the ones above 0.
+
+    Counting the others as misses would make any signature significant where few pairs of aggregates have genes.
+    """
+    limit, step = affordable(rows, 1e8, 1_000, 10**4), max(1, min(_BATCH, 2_000_000 // rows))
+    tally = Tally(np.zeros(1, np.int64), 0)
+    for start in track(range(0, limit, step), "Permuting"):
+        statistics = shuffled(min(step, limit - start))
+        hits = np.count_nonzero(statistics >= observed * (1 - 1e-6))
+        tally = Tally(tally.hits + hits, tally.permutations + int(np.count_nonzero(statistics)))
+        if tally.permutations >= _BATCH and tally.is_clear(0, precision=0.2):
+            break
+    return tally
 
 
 def _possible_pairs(tests: MarkerTests, groups: Groups, account: Account) -> tuple[list[tuple[Side, Side]], Comparison]:

@@ -1,7 +1,7 @@
 """A prognostic expression signature of subtypes, tested in both of Zhang, Flemington and Zhang's (2018) ways."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,8 @@ class Application:
     """A signature applied to one cohort, which measures `genes_found` of its genes.
 
     `patients` has each one's `score` and `group`. `cox` tests the score, and `groups` the clusters of patients on the
-    signature's genes. Where one is None, `problems` says why.
+    signature's genes. Where one is None, `problems` says why. `shared_patients` counts the ids of a validation cohort
+    that the discovery cohort has too.
     """
 
     genes_found: int
@@ -34,11 +35,13 @@ class Application:
     cox: ScoreTest | None = None
     groups: Survival | None = None
     problems: list[str] = field(default_factory=list)
+    shared_patients: int = 0
 
     def summary(self) -> dict[str, Any]:
         return {
             "genes_found": self.genes_found,
             "n_patients": len(self.patients),
+            "shared_patients": self.shared_patients,
             "cox": self.cox and asdict(self.cox),
             "clusters": self.groups and self.groups.summary(),
             "problems": self.problems,
@@ -117,13 +120,17 @@ def assess(
     frozen = pd.Series(sign * weights / np.sqrt((weights**2).sum()), expression.genes[genes])
     table = tests.assign(gene=frozen.index, weight=frozen.to_numpy())[GENE_COLUMNS]
     drawn = model.draw_resamples(resamples, seed)
+    validation = {}
+    for name, (other, outcomes) in others.items():
+        shared = int(other.patients.isin(clinical.survival.index).sum())
+        validation[name] = replace(apply_signature(frozen, other, outcomes, clusters, seed), shared_patients=shared)
     return Signature(
         selection,
         table.sort_values("p_value", kind="stable", ignore_index=True),
         apply_signature(frozen, expression, clinical, clusters, seed),
         model.resample(genes, sign * selection.score, drawn) if resamples else None,
         model.random_sets(len(genes), random_sets, seed) if random_sets else None,
-        {name: apply_signature(frozen, *cohort, clusters, seed) for name, cohort in others.items()},
+        validation,
     )
 
 
@@ -135,7 +142,12 @@ def apply_signature(
     z = expression.z[rows[rows >= 0]]
     score = np.einsum("gp,g->p", z, weights.to_numpy()[rows >= 0])
     if not score.any():
-        problem = "None of the signature's genes is measured here; the table must name its genes by their symbols."
+        examples = ", ".join(map(str, expression.genes[:3]))
+        problem = (
+            f"It cannot test the signature. Genes are matched by symbol, and this table's begin {examples}."
+            if examples
+            else "It cannot test the signature: none of its genes varies between patients."
+        )
         return Application(0, pd.DataFrame(columns=["score", "group"]), problems=[problem])
     score /= score.std(ddof=1)
     patients = pd.DataFrame(

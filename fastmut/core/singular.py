@@ -20,7 +20,7 @@ def leading_scores(
     `keep` marks each set's patients; over them a score has mean 0 and variance 1, and elsewhere it is 0. An empty set
     scores 0. Signs are arbitrary. A `guess` near the answers saves steps.
     """
-    n, z = z.shape[1], np.require(z, np.float32, "CW")
+    n, z = z.shape[1], np.require(z, np.float32, ["C", "W"])
     kept = np.array(np.broadcast_to(keep, (len(gene_sets), n)), np.float32, order="C")
     scores = np.tile(
         np.random.default_rng(0).standard_normal(n, np.float32) if guess is None else guess, (len(kept), 1)

@@ -1,7 +1,9 @@
 """From any subtype labels to a prognostic expression signature."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import pandas as pd
@@ -23,6 +25,7 @@ from fastmut.io.views import ViewReader
 from fastmut.result import Output, provenance
 
 _MOST_REPEATS = 100_000
+_READ_TOGETHER = (("time", "status"), ("death_value",), ("id_column",), ("age",), ("strata",))
 _CAVEAT = (
     "These tests use the patients whose survival may have picked the aggregates, and the resamples overlap. "
     "Quote the top-level p_value, or a validation cohort."
@@ -149,21 +152,29 @@ def _read_expression(source: Source, name: str, patients: pd.Index, account: Acc
 def _read_validation(
     name: str, expression: Source, clinical: Source, normalise: bool | None, reading: dict[str, Any], account: Account
 ) -> tuple[Expression, Clinical]:
-    """The columns named for the first cohort apply where this one has them too. Its account is marked with its name."""
-    own = Account()
-    try:
-        outcomes = read_clinical(clinical, account=own, **reading)
-    except InputError:
-        own = Account()
-        outcomes = read_clinical(clinical, account=own)
+    """Another cohort, whose account is marked with its name."""
+    outcomes, own = _read_alike(clinical, reading)
     table = _read_expression(expression, "expression", outcomes.table.index, own)
-    prepared = prepare(table, outcomes, "expression", own, normalise)
+    # Asking for loess says nothing about this table, which may be a panel of a few genes.
+    prepared = prepare(table, outcomes, "expression", own, None if normalise else normalise)
     account.inputs += [entry | {"kind": f"{name} {entry['kind']}"} for entry in own.inputs]
     for reason, ids in own.left_out.items():
         leave_out(account, f"{name}: {reason}", ids)
     for sentence in own.notes:
         note(account, f"{name}: {sentence}")
     return prepared, outcomes
+
+
+def _read_alike(clinical: Source, reading: dict[str, Any]) -> tuple[Clinical, Account]:
+    """Read with as many of the first cohort's named columns as this one has, so that the endpoint stays the same."""
+    given = [options for options in _READ_TOGETHER if any(reading.get(option) for option in options)]
+    for size in range(len(given), 0, -1):
+        for kept in combinations(given, size):
+            named, own = {option: reading.get(option) for options in kept for option in options}, Account()
+            with suppress(InputError):
+                return read_clinical(clinical, account=own, **named), own
+    own = Account()
+    return read_clinical(clinical, account=own), own
 
 
 def _tables(signature: Signature, subtypes: pd.Series) -> dict[str, pd.DataFrame]:

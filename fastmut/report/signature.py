@@ -13,7 +13,7 @@ from fastmut.report.figures.survival import forest, kaplan_meier
 from fastmut.report.page import page_files
 from fastmut.report.palette import CATEGORIES, MUTED
 from fastmut.report.references import References
-from fastmut.report.signature_sentences import headline
+from fastmut.report.signature_sentences import headline, named
 from fastmut.report.svg import to_svg
 
 _COLOURS = dict(zip(GROUP_NAMES[3], (CATEGORIES[1], MUTED, CATEGORIES[3]), strict=True))
@@ -39,12 +39,14 @@ def render(signature: Signature, summary: dict[str, Any], account: Account) -> d
         if other.groups:
             figures[f"validation_{place}"] = _curves(other.groups, _HALF_WIDTH)
     context = {"signature": signature, "summary": summary, "account": account, "references": References()}
-    return page_files("signature.html", figures, sentences=headline(signature, summary), **context)
+    sides = {"first": named(signature.selection.aggregate), "second": named(signature.selection.against)}
+    return page_files("signature.html", figures, sentences=headline(signature, summary), **context, **sides)
 
 
 def _curves(groups: Survival, size: tuple[float, float]) -> str:
     note = f"Log-rank {state_p(groups.test.p_value, groups.test.at_floor)}"
-    return to_svg(kaplan_meier, groups.curves, groups.time_unit, colours=_COLOURS, note=note, size=size)
+    curves = {name: groups.curves[name] for name in _COLOURS if name in groups.curves}
+    return to_svg(kaplan_meier, curves, groups.time_unit, colours=_COLOURS, note=note, size=size)
 
 
 def _ratio(name: str, found: Application) -> dict[str, Any]:

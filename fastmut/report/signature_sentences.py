@@ -1,5 +1,6 @@
 """A signature's findings in plain sentences, for the page and the terminal."""
 
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 from fastmut.analysis.contrasts import joined
@@ -11,10 +12,14 @@ from fastmut.report.words import count, number, percent
 _LOOSER_CUTOFF = 5e-4
 
 
+def named(side: Sequence[Hashable]) -> str:
+    return f"subtype{'s' * (len(side) > 1)} {joined(side)}"
+
+
 def headline(signature: Signature, summary: dict[str, Any]) -> list[str]:
     """What was found, and how far to trust it."""
     selection, cutoff = signature.selection, summary["parameters"]["cutoff"]
-    sides = f"subtype {joined(selection.aggregate)} and subtype {joined(selection.against)}"
+    sides = f"{named(selection.aggregate)} and {named(selection.against)}"
     if not summary["parameters"]["aggregate"]:
         sides += ", the split that differs most in survival" if selection.n_tried > 1 else ""
     if signature.discovery is None:
@@ -43,10 +48,10 @@ def headline(signature: Signature, summary: dict[str, Any]) -> list[str]:
         ]
     sentences += signature.discovery.problems
     if rank := signature.rank_among_random():
-        comment = "better than" if rank["p_value"] < SIGNIFICANT else "not clearly better than"
+        comment = "beats" if rank["p_value"] < SIGNIFICANT else "does not clearly beat"
         sentences.append(
-            f"It does {comment} random genes: {count(rank['as_good'])} of {count(rank['sets'], 'random set')} of its "
-            "size do at least as well."
+            f"In these patients it {comment} random genes: {count(rank['as_good'])} of "
+            f"{count(rank['sets'], 'random set')} of its size did at least as well."
         )
     return sentences + [_validated(name, found, len(signature.genes)) for name, found in signature.validation.items()]
 
@@ -59,10 +64,13 @@ def _ratio(cox: ScoreTest) -> str:
 
 
 def _validated(name: str, found: Application, size: int) -> str:
-    start = f"{name} has {count(found.genes_found)} of the {count(size, 'gene')}"
+    start = f"{name} has {count(found.genes_found) if found.genes_found else 'none'} of the {count(size, 'gene')}"
     if found.cox is None:
         return " ".join([f"{start}.", *found.problems])
-    if found.cox.p_value >= SIGNIFICANT:
+    if found.shared_patients:
+        verdict = f"is no independent test, since it shares {count(found.shared_patients, 'patient id')} with the first"
+        verdict += " cohort"
+    elif found.cox.p_value >= SIGNIFICANT:
         verdict = "does not confirm the signature"
     else:
         verdict = "confirms the signature" if found.cox.hazard_ratio > 1 else "contradicts the signature"

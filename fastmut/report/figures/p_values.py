@@ -29,7 +29,7 @@ def null_histogram(axes: Axes, p_values: np.ndarray, observed: float, label: str
     values, mark = _logarithms(p_values), _logarithms(np.array([observed]))[0]
     right = max(values.max(initial=2), mark) * 1.04
     heights, edges = np.histogram(values, 40, (0, right))
-    top = max(heights.max(), 1) * 1.04
+    top = float(heights.max(initial=1)) * 1.04
     axes.stairs(heights, edges, fill=True, color=SEQUENTIAL[1])
     axes.plot([mark, mark], [0, top], color=INK, linewidth=1.4)
     write(axes, mark, 1, label, ha="center", transform=beside(axes, "data", up=7))
