@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from fastmut.errors import InputError
-from fastmut.io.cells import examples, is_missing
+from fastmut.io.cells import examples, is_missing, key, keys
 from fastmut.io.columns import Column
 from fastmut.io.effects import CallRules, Effect
 from fastmut.knowledge.symbols import current_symbols, is_current
@@ -18,9 +18,9 @@ from fastmut.knowledge.symbols import current_symbols, is_current
 GERMLINE = "germline or not confirmed"
 FILTERED = "failed a filter"
 # MC3 marks whole-genome amplified DNA in FILTER, which takes in nearly all of its OV and LAML calls.
-_PASSES = {"pass", "passed", "wga", "native_wga_mix"}
+_PASSES = keys("pass passed wga native_wga_mix")
 _BETWEEN_GENES = re.compile(r"[;,&](?![^(]*\))")
-_NO_GENE = {"NONE", "-", "INTERGENIC"}
+_NO_GENE = {"NONE", "-", "INTERGENIC", "WT", "WILD TYPE", "WILDTYPE", "WILD-TYPE"}
 
 
 @dataclass
@@ -38,6 +38,7 @@ class Calls:
     other_ids: list[Column] = field(default_factory=list)
     sequenced: list[str] = field(default_factory=list)
     normals: list[str] = field(default_factory=list)
+    kinds: dict[str, int] = field(default_factory=dict)
     patients: dict[str, str] = field(default_factory=dict)
     not_assayed: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -54,6 +55,7 @@ class MutationFile:
     seen: sparse.coo_array
     facts: dict[str, Any]
     normals: list[str]
+    kinds: dict[str, int]
     patients: dict[str, str]
     not_assayed: list[str]
     notes: list[str]
@@ -61,7 +63,7 @@ class MutationFile:
 
 
 def fails_filter(cell: str) -> bool:
-    return not all(flag.strip().lower() in _PASSES or is_missing(flag) for flag in re.split("[;,]", cell))
+    return not all(key(flag) in _PASSES or is_missing(flag) for flag in re.split("[;,]", cell))
 
 
 def apply_rules(calls: Calls, rules: CallRules, name: str) -> MutationFile:
@@ -70,6 +72,11 @@ def apply_rules(calls: Calls, rules: CallRules, name: str) -> MutationFile:
     genes, membership = _split_genes(written.values)
     rejected = {why: rows for why, rows in calls.rejected.items() if why != FILTERED or not rules.keep_filtered}
     rejected["no sample id"] = calls.samples.where(lambda sample: not sample)
+    if (unnamed := int(np.count_nonzero(rejected["no sample id"] & written.where(bool)))) > 0.1 * len(written.codes):
+        raise InputError(
+            f"{name}: {unnamed:,} of {len(written.codes):,} calls name no sample; "
+            "if the cells were merged, write the id on every row."
+        )
     somatic = ~np.logical_or.reduce(list(rejected.values()))
 
     unknown: Counter[str] = Counter()
@@ -110,6 +117,7 @@ def apply_rules(calls: Calls, rules: CallRules, name: str) -> MutationFile:
         seen=by_sample(somatic),
         facts=facts | {"unknown_classes": dict(unknown.most_common())},
         normals=calls.normals,
+        kinds=calls.kinds,
         patients=calls.patients,
         not_assayed=current_symbols(calls.not_assayed),
         notes=calls.notes,
@@ -140,6 +148,7 @@ def _split_genes(cells: list[str]) -> tuple[list[str], sparse.csr_array]:
             columns.append(positions.setdefault(cell, len(positions)))
         else:
             parts = _BETWEEN_GENES.split(cell)
+            parts = cell.split() if len(parts) == 1 and " " in cell and all(map(is_current, cell.split())) else parts
             parts = current_symbols(map(str.strip, parts)) if len(parts) > 1 else parts
             named = {part for part in parts if is_current(part) or not (is_missing(part) or part.upper() in no_gene)}
             columns += [positions.setdefault(gene, len(positions)) for gene in sorted(named)]

@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fastmut.errors import InputError
+
 _FORMULA = re.compile(r"['\s]*[=+\-@]|'*[\t\r]")
 _NEGATIVE_NUMBER = re.compile(r"-\d+\.?\d*(e[+-]?\d+)?")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
@@ -19,6 +21,7 @@ _MISSING = {
     *("notevaluated", "notcollected", "notallowedtocollect", "discrepancy", "notspecified", "unspecified", "nat"),
 }
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
+_REMARK = re.compile(r"[*†‡]|(?i:notes?|footnotes?|abbreviations?|source|legend)[:. ]|.*\w: \w|\S+ \S+ .*\.$")
 _GROUPING = re.compile(r"(?<=\d)[ '\u2019](?=\d{3})")
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 
@@ -31,6 +34,11 @@ def key(name: object) -> str:
 def keys(words: str) -> tuple[str, ...]:
     """The keys of names that are written with spaces between them."""
     return tuple(map(key, words.split()))
+
+
+def words(title: str) -> str:
+    """`OS.time` and `osTime` as `os time`."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title).lower()))
 
 
 def tidy(cell: str) -> str:
@@ -87,6 +95,23 @@ def likely_mark(cells: Sequence[str]) -> str:
     if 100 <= max(whole, default=0) < 1000:
         return "." if has_comma or not any("." in cell for cell in cells) else ","
     return "," if has_comma else "."
+
+
+def sure_mark(cells: Sequence[str], where: str) -> str:
+    """`likely_mark`, unless it takes `1.234` for a thousand on the evidence of only one or two whole numbers."""
+    mark = likely_mark(cells)
+    grouped = next((cell for cell in cells if _GROUPED["," if mark == "." else "."].fullmatch(cell)), None)
+    if grouped and not decimal_mark(cells) and len({cell for cell in cells if cell.isdecimal() and len(cell) > 1}) < 3:
+        raise InputError(
+            f"{where}: {grouped} may be a decimal or a thousand; "
+            "save the numbers without thousands marks, and all with the same number of decimals."
+        )
+    return mark
+
+
+def is_remark(cell: str) -> bool:
+    """Whether a cell that stands alone in its row is a footnote."""
+    return bool(_REMARK.match(cell))
 
 
 def one_spelling(cells: Sequence[str]) -> list[str]:

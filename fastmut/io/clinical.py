@@ -1,6 +1,7 @@
 """Clinical tables, merged and matched to a cohort."""
 
 import os
+import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from fastmut.cohort import Account, Clinical
 from fastmut.errors import InputError
 from fastmut.io.account import count, leave_out, note, record
-from fastmut.io.cells import as_text, examples, key, one_spelling
+from fastmut.io.cells import as_text, examples, key, one_spelling, words
 from fastmut.io.ids import Samples
 from fastmut.io.names import find_column
 from fastmut.io.outcomes import DAYS_IN, ColumnChoice, named_column, restates_survival
@@ -19,6 +20,7 @@ from fastmut.io.sheets import Patients, Sheet, by_patient, is_id, open_sheet
 from fastmut.io.strata import cancer_type_column
 from fastmut.io.tables import Source, as_sources
 
+_DATE = re.compile(r"\b(dates?|datetime|dob)\b")
 _OPTIONS = {"patient": "--id-column", "time": "--time", "status": "--status", "age": "--age"}
 
 
@@ -146,7 +148,7 @@ def _merge_columns(parts: list[Patients], rows: list[NDArray[np.intp]], index: p
 
 
 def _can_be_tested(title: str, column: pd.Series, survival: pd.DataFrame) -> bool:
-    if is_id(title, column) or restates_survival(title):
+    if is_id(title, column) or restates_survival(title) or _DATE.search(words(title)):
         return False
     both = column.notna() & survival["time"].notna() & survival["event"].notna()
     if both.sum() < 30 or (distinct := column[both].nunique()) < 2:

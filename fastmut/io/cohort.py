@@ -151,6 +151,7 @@ def _read_ids(source: Source | Iterable[str], account: Account) -> list[str]:
     positions = names.find_columns(table.first, names.SAMPLE + names.ID)
     header = table.has_header(KNOWN)
     ids = table.columns(positions[:1] or [0], header=header)[0].values if header or table.sample else table.first
+    ids = ids[0].split() if len(ids) == 1 and ids[0].count(" ") > 1 else ids  # typed on one line
     record(account, "sequenced samples", table.name, table.checksum(), samples=len(ids))
     return ids
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -14,25 +15,31 @@ from fastmut.io.account import leave_out, note, record
 from fastmut.io.cells import examples, is_missing, key, keys, likely_mark, one_spelling, to_numbers
 from fastmut.io.columns import Column
 from fastmut.io.ids import Samples
-from fastmut.io.outcomes import named_column
-from fastmut.io.tables import Source, open_table
+from fastmut.io.outcomes import KNOWN, named_column
+from fastmut.io.tables import Source, Table, TextTable, open_table
 
 _LABEL = keys("subtype cluster label class group clust cluster_id assignment consensus_class subtypes clusters labels")
 _LABEL_WORD = re.compile("subtype|clust|label|class|group")
 
 
-def read_labels(source: Source, *, column: str | None = None, account: Account | None = None) -> pd.Series:
+def read_labels(
+    source: Source | Mapping[str, object], *, column: str | None = None, account: Account | None = None
+) -> pd.Series:
     """Each patient's subtype, sorted by patient: whole numbers if all are, and otherwise text.
 
-    `source` is a table of patient and subtype, with or without a header, a Series, or a result's folder. `column`
-    names the subtypes' column. Patients whom fastmut assigned after fitting, and those with no label, are left out.
+    `source` is a table of patient and subtype, with or without a header, a Series, a dict, or a result's folder.
+    `column` names the subtypes' column. Patients assigned after a fit, and those with no label, are left out.
     """
     if isinstance(source, str | os.PathLike) and Path(source).is_dir():
         source = Path(source) / "subtypes.tsv"
+    if isinstance(source, Mapping):
+        source = pd.Series(dict(source))
+    if isinstance(source, pd.Series) and source.index.nlevels == 1:
+        source, column = source.rename("subtype").rename_axis("patient"), None
     table = open_table(source, known=(*_LABEL, column or "subtype"))
     if len(table.first) < 2:
         raise InputError(f"{table.name} has one column; labels need one of patients and one of subtypes.")
-    header = table.has_header((*_LABEL, key(column or "subtype")))
+    header = table.has_header((*_LABEL, key(column or "subtype"))) and not _starts_with_an_id(table)
     columns = table.named_columns(header=header)
     id_title, label_title = _find_columns(table.name, columns, column)
     ids, labels = columns[id_title], columns[label_title]
@@ -59,6 +66,18 @@ def read_labels(source: Source, *, column: str | None = None, account: Account |
     return pd.Series(subtypes, pd.Index(patients, name="patient"), name="subtype")
 
 
+def _starts_with_an_id(table: Table) -> bool:
+    """Whether a file's first cell is numbered as those below it are, whatever word stands beside it."""
+    shapes = {re.sub(r"\d+", "0", row[0]) for row in (table.first, *table.sample[:3])}
+    return (
+        isinstance(table, TextTable)
+        and bool(table.sample)
+        and len(shapes) == 1
+        and "0" in (shape := shapes.pop())
+        and shape != "0"
+    )
+
+
 def _find_columns(name: str, columns: dict[str, Column], given: str | None) -> tuple[str, str]:
     titles = list(columns)
     label = named_column(columns, given)
@@ -78,7 +97,8 @@ def _find_columns(name: str, columns: dict[str, Column], given: str | None) -> t
         n_rows = len(columns[patient].codes)
         few = [title for title in others if len(others) == 1 or len(columns[title].values) <= max(20, n_rows // 4)]
         few = [title for title in few if key(title) not in names.ID]
-        label = next((title for title in few if _LABEL_WORD.search(key(title))), next(iter(few), None))
+        worded = (title for title in (*few, *others) if _LABEL_WORD.search(key(title)))
+        label = next(worded, min(few, key=lambda title: key(title) in KNOWN, default=None))
     if label is None:
         raise InputError(f"{name} has no column of subtypes; call it `subtype`. It has {examples(titles, 6)}.")
     return patient, label

@@ -1,6 +1,7 @@
 """Where a table starts in a text file, and what separates its cells."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,12 +9,13 @@ from typing import NamedTuple
 
 from fastmut.errors import InputError
 from fastmut.io.cells import key, tidy
-from fastmut.io.text import LINES_IN_A_CELL, TextFile, decode
+from fastmut.io.text import LINES_IN_A_CELL, FilePath, TextFile, decode, read_lines
 
 _SAMPLE_ROWS = 40
 _SAMPLE_BYTES = 2**19
 _TITLE_ROWS = 12
-_COMMENTS = ("#", '"#', "```", "!")
+_BINARY = re.compile(rb"[\0-\x08]")
+_COMMENTS = ("#", '"#', "```", "!", "sep=", "track name=", "browser position")
 
 
 class Record(NamedTuple):
@@ -65,6 +67,15 @@ def records(lines: Sequence[str], separator: str) -> Iterator[Record]:
         start += used
 
 
+def ragged_rows(path: FilePath) -> Iterator[list[str]]:
+    """The rows of a file such as a GMT or a SIF, in which each has its own length."""
+    lines = [line for line in read_lines(path) if line.strip() and not is_comment(line)]
+    shares = {mark: sum(mark in line for line in lines[:200]) / max(1, len(lines[:200])) for mark in "\t;,"}
+    separator = "\t" if shares["\t"] > 0.2 else max(shares, key=shares.__getitem__)
+    for row in records(lines, separator if shares[separator] > 0.2 else " "):
+        yield row.cells[: trimmed(row.cells)]
+
+
 def trimmed(cells: Sequence[str]) -> int:
     """The number of cells up to the last one that is filled."""
     count = len(cells)
@@ -109,14 +120,14 @@ def _first_lines(file: TextFile) -> list[bytes]:
     lines: list[bytes] = []
     rows = size = 0
     for block in file.blocks(size=2**15):
-        if block.offset == 0 and b"\0" in block.data[:200] and block.data[:200].count(0) > 2:
+        if block.offset == 0 and len(_BINARY.findall(block.data, 0, 400)) > 2:
             raise InputError(
                 f"{file.name} is not UTF-8 text: it is binary, UTF-16, or compressed without the ending .gz; "
                 "save it as UTF-8 TSV or CSV, or as .xlsx."
             )
         for line in block.data.splitlines(keepends=True):
             lines.append(line)
-            if line.strip(b" \t,;\r\n") and not is_comment(decode(line[:8])):
+            if line.strip(b" \t,;\r\n") and not is_comment(decode(line[:20])):
                 rows, size = rows + 1, size + len(line)
                 if rows >= _SAMPLE_ROWS or (rows > 4 and size > _SAMPLE_BYTES):
                     return lines
@@ -155,6 +166,7 @@ def _find_first_row(rows: list[Record], commented: list[bool], known: Collection
         cells = rows[index].cells
         filled = sum(map(bool, cells))
         is_title = cells[0].endswith(":") or (filled == 1 < width and bool(cells[0]))
+        is_title = is_title or (width == 1 and _heads_a_list(rows, index))
         return not is_title and trimmed(cells) >= width - 1 and 2 * filled >= width
 
     last_comment = plain[0] - 1 if plain else len(rows) - 1
@@ -168,6 +180,13 @@ def _find_first_row(rows: list[Record], commented: list[bool], known: Collection
         if not several:
             return last_comment
     return next(filter(is_full, plain), plain[0] if plain else last_comment)
+
+
+def _heads_a_list(rows: list[Record], index: int) -> bool:
+    """Whether the row is a phrase above an empty row, where the list's own items are single words."""
+    text, below = rows[index].cells[0], rows[index + 1 :]
+    is_phrase = " " in text and not text.isupper()
+    return is_phrase and bool(below) and below[0].start > rows[index].stop and " " not in below[-1].cells[0]
 
 
 def _commonest(widths: list[int]) -> int:

@@ -1,7 +1,9 @@
 """Tables with a row per call: MAF in its dialects, Xena, ICGC, ANNOVAR, and plain patient-gene lists."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -12,8 +14,8 @@ from fastmut.io.calls import FILTERED, GERMLINE, Calls, fails_filter
 from fastmut.io.cells import examples, is_missing, is_number, key, keys
 from fastmut.io.columns import Column
 from fastmut.io.effects import is_variant_class
-from fastmut.io.ids import is_barcode
-from fastmut.io.matrices import FLAGS
+from fastmut.io.ids import UNSTATED, is_barcode, sample_kind
+from fastmut.io.matrices import MUTATION_FLAGS
 from fastmut.io.names import find_column, find_columns
 from fastmut.io.tables import Table
 from fastmut.knowledge.symbols import looks_like_symbol, share_of_genes
@@ -25,6 +27,7 @@ CLASS = keys("variant_classification consequence_type consequence effect one_con
 _REGION = tuple(f"func{name}" for name in _ANNOVAR_SETS)
 _PLACE = keys("chr chrom chromosome pos position start end start_position")
 _STATUS = keys("mutation_status somatic_status validation_status")
+_ORIGIN = keys("status variant_status origin variant_origin mutation_origin allele_origin somatic_germline")
 _NOT_SOMATIC = keys("germline loh wildtype invalid redacted post-transcriptional_modification reference")
 _IS_MUTATED = keys("mutated is_mutated mutation value status")
 _PLACEHOLDERS = keys("tumor tumour __unknown__")
@@ -53,12 +56,14 @@ def read_calls(table: Table, file_sample: str | None, one_of_many: bool) -> Call
             f"its columns are {examples(table.first, 6)}."
         )
     roles = {
-        "gene": [gene],
+        "gene": [gene] if class_columns else _with_more_genes(table, header, gene, sample),
+        "kind": find_columns(table.first, names.SAMPLE_TYPE)[:1],
         "sample": [] if sample is None else [sample],
         "class": class_columns,
         "patient": [] if patient is None else [patient],
         "other ids": [position for position in find_columns(table.first, (*names.ENTREZ, "gene")) if position != gene],
         "status": find_columns(table.first, _STATUS),
+        "origin": find_columns(table.first, _ORIGIN),
         "filter": find_columns(table.first, ["filter"]),
         "normal": find_columns(table.first, keys("matched_norm_sample_barcode"))[:1],
         "flag": [at for at in find_columns(table.first, _IS_MUTATED) if _share(table, at, _is_flag) == 1],
@@ -68,15 +73,20 @@ def read_calls(table: Table, file_sample: str | None, one_of_many: bool) -> Call
     read = dict(zip(positions, table.columns(positions, header=header, required=required), strict=True))
     columns = {role: [read[position] for position in found] for role, found in roles.items()}
 
-    genes = columns["gene"][0]
+    genes = reduce(lambda left, right: _paired([left, right], ";") or left, columns["gene"])
     samples = next(iter(columns["sample"]), Column.of([""], np.zeros(len(genes.codes), np.int32)))
-    if file_sample and all(not name or key(name) in _PLACEHOLDERS for name in samples.values):
+    if (
+        file_sample
+        and (class_columns or one_of_many)
+        and all(not name or key(name) in _PLACEHOLDERS for name in samples.values)
+    ):
         samples = Column.of([file_sample], np.zeros_like(samples.codes)).take(slice(None))
     calls = Calls("calls", samples, genes, _paired(columns["class"], ";"), other_ids=columns["other ids"])
     calls.format = "table of calls" if class_columns else "patient-gene list"
     if not class_columns and len(table.first) > 3:
         calls.notes.append(f"{table.name} has no column of variant classes, so every row counts as a mutation.")
     _reject(calls, columns["status"], GERMLINE, lambda cell: key(cell) in _NOT_SOMATIC)
+    _reject(calls, columns["origin"], GERMLINE, lambda cell: key(cell) in ("germline", "wildtype", "wt"))
     _reject(calls, columns["filter"], FILTERED, fails_filter)
     if len(table.first) <= 4:
         _reject(calls, columns["flag"], "marked as not mutated", lambda cell: key(cell) in ("0", "00", "false", "no"))
@@ -86,6 +96,8 @@ def read_calls(table: Table, file_sample: str | None, one_of_many: bool) -> Call
         calls.normals = sorted({normal for _, normal in pairs if not is_missing(normal)} - tumours)
     for patients in columns["patient"]:
         _link_patients(calls, patients)
+    for kinds in columns["kind"]:
+        calls.kinds = _sample_kinds(calls.samples, kinds)
     listed = (match[1] for line in table.preamble if (match := _SEQUENCED.match(line)))
     calls.sequenced = [name for text in listed for name in re.split(r'[\s,;"]+', text) if name]
     return calls
@@ -131,6 +143,25 @@ def _gene_column_by_values(table: Table, header: bool, sample: int | None) -> in
     )
 
 
+def _with_more_genes(table: Table, header: bool, gene: int, sample: int | None) -> list[int]:
+    """A typed list may give a patient's genes side by side."""
+
+    def holds_genes(position: int) -> bool:
+        if header:
+            return bool(re.fullmatch(r"gene\d+", key(table.first[position])))
+        cells = {row[position] for row in (table.first, *table.sample)}
+        return len(cells) > 1 and sum(map(looks_like_symbol, cells)) > 0.8 * len(cells - {""})  # not just MET
+
+    return [gene, *(at for at in range(len(table.first)) if at not in (gene, sample) and holds_genes(at))]
+
+
+def _sample_kinds(samples: Column, described: Column) -> dict[str, int]:
+    """The kind of each sample whose rows agree on it."""
+    pairs = {(sample, sample_kind(cell)) for sample, cell in _distinct_pairs(samples, described)}
+    counts = Counter(sample for sample, _ in pairs)
+    return {sample: kind for sample, kind in pairs if counts[sample] == 1 and kind != UNSTATED}
+
+
 def _find_classes(table: Table, taken: tuple[int | None, ...]) -> list[int]:
     """The column of variant classes, by its name or its values; ANNOVAR has two."""
     named = find_columns(table.first, CLASS)
@@ -144,8 +175,8 @@ def _find_classes(table: Table, taken: tuple[int | None, ...]) -> list[int]:
 
 
 def _reject(calls: Calls, columns: list[Column], reason: str, test: Callable[[str], bool]) -> None:
-    if columns:
-        calls.rejected[reason] = np.logical_or.reduce([column.where(test) for column in columns])
+    for column in columns:
+        calls.rejected[reason] = column.where(test) | calls.rejected.get(reason, False)
 
 
 def _link_patients(calls: Calls, patients: Column) -> None:
@@ -189,4 +220,4 @@ def _is_flag(cell: str) -> bool:
     """Whether the cell belongs in a matrix. Larger whole numbers may be ids."""
     if cell.isdecimal():
         return len(cell) == 1
-    return is_number(cell) or is_missing(cell) or key(cell) in FLAGS
+    return is_number(cell) or is_missing(cell) or cell.lower() in MUTATION_FLAGS or cell == "-"

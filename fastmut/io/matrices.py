@@ -1,8 +1,8 @@
 """Tables of numbers with labelled rows and columns, and which way round they are."""
 
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
@@ -12,17 +12,37 @@ from numpy.typing import NDArray
 from fastmut import memory
 from fastmut.errors import InputError
 from fastmut.io import names
-from fastmut.io.cells import as_text, examples, is_missing, is_number, key, keys, likely_mark, tidy, to_numbers
+from fastmut.io.cells import (
+    as_text,
+    examples,
+    is_missing,
+    is_number,
+    key,
+    keys,
+    likely_mark,
+    sure_mark,
+    tidy,
+    to_numbers,
+)
 from fastmut.io.ids import Samples, is_barcode
 from fastmut.io.layout import Layout
 from fastmut.io.names import find_columns
+from fastmut.io.outcomes import is_outcome
 from fastmut.io.tables import TOTALS, FrameTable, ShortRow, Table, TextTable
 from fastmut.io.text import Block, decode, in_threads
-from fastmut.knowledge.symbols import share_of_genes
+from fastmut.knowledge.symbols import is_current, share_of_genes
 
 FEATURE = keys("feature features probe probe_id probeset id_ref composite_element_ref hybridization_ref mirna_id name")
 _ANNOTATION = {*names.ANY, *FEATURE, *keys("cytoband description chr chrom chromosome start end strand length")}
 FLAGS = {"true": "1", "false": "0", "yes": "1", "no": "0", "mut": "1", "wt": "0"}
+# In other matrices, a column of these is more likely a tissue, a sex or a chromosome.
+MUTATION_FLAGS = {
+    **FLAGS,
+    **dict.fromkeys(("t", "y", "x", "+", "mutant", "mutated"), "1"),
+    **dict.fromkeys(("f", "n", "wildtype", "wild type", "wild-type"), "0"),
+}
+_UNCOUNTED = re.compile(r"__[a-z_]+|N_(unmapped|multimapping|noFeature|ambiguous)")  # HTSeq's and STAR's summaries
+_EDGE = 30
 _KERNEL_BYTES = 2**17  # less is parsed in Python before the kernel could be loaded
 _SECOND_HEADER = keys("composite_element_ref gene_id gene")  # Firehose says here what each column measures
 _UNNAMED = re.compile(r"(Unnamed: \d+)?")
@@ -43,10 +63,29 @@ class Matrix:
     def transposed(self) -> "Matrix":
         return Matrix(self.name, "", self.columns, self.rows, self.values.T, self.from_file)
 
+    def only_features(self, others: Collection[str] = ()) -> tuple["Matrix", list[str]]:
+        """Without the columns at either end that hold survival, a total, or one of `others`; and their names.
 
-def read_numbers(table: Table) -> Matrix:
-    """The table's numbers. Columns that describe the rows, such as Cytoband, are skipped."""
-    matrix = _from_frame(table) if isinstance(table, FrameTable) else _from_text(cast(TextTable, table))
+        Survival among the features would make subtypes that seem to predict it.
+        """
+        width = len(self.columns)
+        ends = {at: self.columns[at] for at in (*range(min(width, _EDGE)), *range(max(0, width - _EDGE), width))}
+        found = [
+            at
+            for at, name in ends.items()
+            if is_outcome(name) or key(name) in (*TOTALS, *others) or _UNCOUNTED.fullmatch(name)
+        ]
+        if not (found := [at for at in found if not is_current(ends[at].upper())]):
+            return self, []
+        if len(found) == width:
+            raise InputError(f"{self.name} holds clinical data ({examples(self.columns)}); give it with --clinical.")
+        columns = np.delete(np.array(self.columns, object), found).tolist()
+        return replace(self, columns=columns, values=np.delete(self.values, found, axis=1)), [ends[at] for at in found]
+
+
+def read_numbers(table: Table, flags: Mapping[str, str] = FLAGS) -> Matrix:
+    """The table's numbers, some of which may be `flags`. Columns such as Cytoband, which describe rows, are skipped."""
+    matrix = _from_frame(table, flags) if isinstance(table, FrameTable) else _from_text(cast(TextTable, table), flags)
     if not matrix.rows:
         raise InputError(f"{table.name} has a header and no rows.")
     return matrix
@@ -91,13 +130,26 @@ def _split_columns(table: Table, is_text: list[bool]) -> tuple[int, list[int]]:
             f"{table.name} is not a matrix of numbers: its columns "
             f"{examples(table.first[at] for at in np.flatnonzero(is_text))} hold text."
         )
+    if len(numbers) < 3 and all(find_columns(table.first, known) for known in (names.ID, names.GENE + FEATURE)):
+        raise InputError(f"{table.name} has a row for each patient and feature; pivot it to a matrix.")
     return label, numbers
 
 
-def _from_frame(table: FrameTable) -> Matrix:
+def _are_values(labels: list[str]) -> bool:
+    """Whether these labels are numbers that could not be ids."""
+    if len(labels) < 3 or not all(map(is_number, labels)):
+        return False
+    return (
+        set(labels) <= {"0", "1"}
+        or 2 * len(set(labels)) <= len(labels)
+        or any(cell.startswith(("-", "0.", "0,")) for cell in labels)
+    )
+
+
+def _from_frame(table: FrameTable, flags: Mapping[str, str]) -> Matrix:
     frame, levels = table.data, table.levels
     is_text = [True] * levels + [
-        dtype.kind not in "biuf" and _holds_text(map(as_text, frame.iloc[:40, position]))
+        dtype.kind not in "biuf" and _holds_text(map(as_text, frame.iloc[:40, position]), flags)
         for position, dtype in enumerate(frame.dtypes)
     ]
     has_labels = any(is_text) or find_columns(table.first[:20], names.ANY)
@@ -115,13 +167,13 @@ def _from_frame(table: FrameTable) -> Matrix:
         values = data.to_numpy(np.float32, na_value=np.nan)
     else:
         cells = [as_text(cell) for cell in data.to_numpy(object).ravel()]
-        values = _parse_cells(table.name, cells, likely_mark(cells[:2000]), rows, columns)
+        values = _parse_cells(table.name, cells, likely_mark(cells[:2000]), flags, rows, columns)
     return Matrix(table.name, "" if label is None else table.first[label], rows, columns, values, from_file=False)
 
 
-def _from_text(table: TextTable) -> Matrix:
+def _from_text(table: TextTable, flags: Mapping[str, str]) -> Matrix:
     sample = [row for row in table.sample if key(row[0]) not in _SECOND_HEADER]
-    is_text = [_holds_text(iter(cells)) for cells in zip(*sample, strict=True)] or [False] * len(table.first)
+    is_text = [_holds_text(iter(cells), flags) for cells in zip(*sample, strict=True)] or [False] * len(table.first)
     label, numbers = _split_columns(table, is_text)
     columns = [table.first[position] for position in numbers]
     are_values = all(map(is_number, columns[:_SAMPLED])) and any(mark in columns[0] + columns[-1] for mark in ".,")
@@ -131,7 +183,15 @@ def _from_text(table: TextTable) -> Matrix:
         and (are_values or 2 * len(set(columns)) < len(columns))
     ):
         raise InputError(f"{table.name} has no header; its first row must name the patients or the features.")
-    mark = likely_mark([row[position] for row in sample for position in numbers[:_SAMPLED]])
+    if (
+        table.first[label]
+        and key(table.first[label]) not in _ANNOTATION
+        and _are_values([row[label] for row in sample])
+    ):
+        raise InputError(
+            f"{table.name} has no column that names its rows; {examples([table.first[label]])} holds values."
+        )
+    mark = sure_mark([row[position] for row in sample for position in numbers[:_SAMPLED]], table.name)
 
     short: list[ShortRow] = []
     slots = np.full(table.layout.width, -1, np.int64)
@@ -145,7 +205,9 @@ def _from_text(table: TextTable) -> Matrix:
         short.extend(short_here)
         rows = [row for row in rows if not _is_header(row, label, numbers)]
         labels = [tidy(row[label]) for row in rows]
-        return labels, _parse_cells(table.name, [row[at] for row in rows for at in numbers], mark, labels, columns)
+        return labels, _parse_cells(
+            table.name, [row[at] for row in rows for at in numbers], mark, flags, labels, columns
+        )
 
     labels: list[str] = []
     pieces = [np.empty((0, len(numbers)), np.float32)]
@@ -177,9 +239,11 @@ def _parse_regular(
     return [tidy(decode(cell)) for cell in cells], values[:n_rows]
 
 
-def _parse_cells(name: str, cells: list[str], mark: str, rows: list[str], columns: list[str]) -> NDArray[np.float32]:
+def _parse_cells(
+    name: str, cells: list[str], mark: str, flags: Mapping[str, str], rows: list[str], columns: list[str]
+) -> NDArray[np.float32]:
     codes, distinct = pd.factorize(np.array(cells, object))
-    values, unreadable = to_numbers([FLAGS.get(cell.lower(), cell) for cell in map(tidy, distinct)], mark)
+    values, unreadable = to_numbers([flags.get(cell.lower(), cell) for cell in map(tidy, distinct)], mark)
     if unreadable.any():
         first = int(np.argmax(unreadable[codes]))
         row, column = divmod(first, len(columns))
@@ -197,11 +261,11 @@ def _is_header(row: list[str], label: int, numbers: list[int]) -> bool:
     return is_titled and not any(is_number(row[position]) for position in numbers[:_SAMPLED])
 
 
-def _holds_text(cells: Iterator[str]) -> bool:
+def _holds_text(cells: Iterator[str], flags: Mapping[str, str]) -> bool:
     """Whether a column starts with more words than numbers. One stray word does not make it text."""
     balance = 0
     for cell in cells:
-        if is_number(cell) or cell.lower() in (*FLAGS, "inf", "-inf"):
+        if is_number(cell) or cell.lower() in flags or cell.lower() in ("inf", "-inf"):
             balance -= 1
         elif not is_missing(cell) and cell != "-":
             balance += 1

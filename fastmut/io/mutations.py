@@ -14,12 +14,13 @@ from fastmut.cohort import Account
 from fastmut.errors import InputError
 from fastmut.io.account import count, leave_out, note, record
 from fastmut.io.calls import Calls, MutationFile, apply_rules
-from fastmut.io.cells import examples
+from fastmut.io.cells import examples, is_missing
 from fastmut.io.columns import Column
 from fastmut.io.effects import CallRules
 from fastmut.io.ids import NORMAL, Samples
 from fastmut.io.maf import CLASS, is_call_table, read_calls
-from fastmut.io.matrices import patients_are_rows, read_numbers
+from fastmut.io.matrices import FLAGS, MUTATION_FLAGS, patients_are_rows, read_numbers
+from fastmut.io.outcomes import KNOWN
 from fastmut.io.tables import Source, Table, TextTable, open_table
 from fastmut.io.text import TextFile, in_threads, plain_suffix
 from fastmut.io.vcf import read_vcf
@@ -55,13 +56,17 @@ def read_mutations(
         samples.patients.update(
             {name: patient for name, patient in file.patients.items() if name not in samples.patients}
         )
-        samples.kinds.update(dict.fromkeys(file.normals, NORMAL))
+        samples.kinds.update(file.kinds | dict.fromkeys(file.normals, NORMAL))
     pooled = _pool(files, samples, account)
     _account_for(files, samples, account)
     if not pooled.patients:
         raise InputError(
             f"{examples(file.name for file in files)}: no tumour sample; there are no rows, or only normals."
         )
+    spellings = Counter(map(str.casefold, pooled.patients))
+    if alike := [name for name in pooled.patients if spellings[name.casefold()] > 1]:
+        alike.sort(key=str.casefold)
+        note(account, f"Ids that differ only in letter case are taken as different patients: {examples(alike, 4)}.")
     if unknown := [gene for gene in pooled.genes if not is_current(gene)]:
         note(
             account,
@@ -128,9 +133,11 @@ def _sample_in_name(path: str | os.PathLike[str]) -> str:
 
 
 def _read_matrix(table: Table, samples: Samples, known_patients: Collection[str]) -> Calls:
-    matrix = read_numbers(table)
+    cells = [cell.lower() for row in table.sample for cell in row[1:300] if not is_missing(cell) and cell != "-"]
+    is_in_words = 2 * sum(cell in MUTATION_FLAGS for cell in cells) > len(cells)
+    matrix = read_numbers(table, MUTATION_FLAGS if is_in_words else FLAGS)
     by_row = patients_are_rows(matrix, known_patients, samples)
-    matrix = matrix.transposed() if by_row is False else matrix
+    matrix, others = (matrix.transposed() if by_row is False else matrix).only_features((*KNOWN, "grade", "tmb"))
     rows, columns = np.nonzero(matrix.values)
     values = matrix.values[rows, columns].astype(np.float64)
     missing = np.isnan(values)
@@ -152,6 +159,8 @@ def _read_matrix(table: Table, samples: Samples, known_patients: Collection[str]
         sequenced=[name for name, kept in zip(matrix.rows, has_data, strict=True) if kept],
         not_assayed=[matrix.columns[column] for column in np.unique(columns[missing & has_data[rows]])],
     )
+    if others:
+        calls.notes.append(f"Not taken as genes, in {table.name}: {examples(others, 6)}.")
     if not has_data.all():
         empty = [matrix.rows[row] for row in np.flatnonzero(~has_data)]
         calls.notes.append(f"Not sequenced, since {table.name} has only missing values for them: {examples(empty)}.")

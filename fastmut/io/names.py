@@ -20,6 +20,7 @@ GENE = keys(
     "hugo_gene_symbol gene.knownGene gene.ensGene gene_affected mutated_gene gene_id ensembl_gene_id ensembl_id"
 )
 ENTREZ = keys("entrez_gene_id entrez_id entrez entrezgene locus_id ncbi_gene_id")
+SAMPLE_TYPE = keys("sample_type specimen_type tumor_descriptor tissue_type sample_class")
 ID = PATIENT + SAMPLE + keys("barcode id")
 ANY = frozenset(ID + GENE + ENTREZ)
 

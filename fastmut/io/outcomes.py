@@ -8,16 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastmut.errors import InputError
-from fastmut.io.cells import examples, is_missing, key, keys, likely_mark, to_numbers
+from fastmut.io.cells import examples, is_missing, key, keys, likely_mark, sure_mark, to_numbers, words
 from fastmut.io.columns import Column
 from fastmut.io.names import find_columns
+from fastmut.io.statuses import UNCLEAR, meaning, read_status
 
 Values = NDArray[np.float64]
 DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 30.4375, "years": 365.25}
 
 _UNIT = re.compile(r"(?:in)?(days?|weeks?|months?|mos?$|years?|yrs?)")
 _AROUND_NAME = re.compile(
-    r"^(demographic|diagnos[ei]s|cases|follow_ups|patient)\.(\d+\.)?|\.(demographic|diagnoses)$|[(\[].*"
+    r"^(demographic|diagnos[ei]s|cases|follow_ups|patient)\.(\d+\.)?|\.(demographic|diagnoses)$|:ch1$|[(\[].*"
 )
 _UNITS = {"d": "days", "w": "weeks", "m": "months", "y": "years"}
 _TIME = (
@@ -37,21 +38,21 @@ _STATUS = keys(
     "donor_vital_status patient_vital_status overall_survival survival_status survival_event death_event death_status "
     "event death dead deceased died fustat status event_observed vital outcome"
 )
-# Under these names, 1 or `yes` means alive as often as it means dead.
-_UNCLEAR_STATUS = keys("alive is_alive living survived survival censored censor censoring os_censor os_censored cnsr")
 _AGE = keys(
     "age age_at_diagnosis diagnosis_age age_at_initial_pathologic_diagnosis donor_age_at_diagnosis age_at_index age_dx "
     "age_at_dx patient_age age_at_surgery age_at_enrollment age_at_sequencing age_at_seq_report to_birth birth_to"
 )
-_DEAD = re.compile("dead|died|deceased|death|expired|do[dco]$|d$")
-_ALIVE = re.compile("alive|living|censored|losttofollow|ned$|awd$|[al]$")
-_FLAGS = {**dict.fromkeys(("true", "t", "yes", "y", "event"), 1.0), **dict.fromkeys(("false", "f", "no", "n"), 0.0)}
+_BOUND = re.compile("[<>+≥≤]")  # the oldest are often given as >89
+_AROUND_AGE = re.compile(r"^[<>=≥≤ ]+|\+$|(?<=\d)\+? ?(y|yo|yrs?|years?( old| or older)?)\.?$", re.IGNORECASE)
+_OLDEST = 125  # above it is a code for "unknown", such as 999
+_ENDPOINT = re.compile("(os|dss|pfs|pfi|dfs|dfi|rfs)(time|status|event|days|months|years)?")
 _RESTATES = re.compile(
     r"\b(os|dss|css|pfs|pfi|dfs|dfi|rfs|efs|d?mfs|drfs|ttp|ttr|fu|futime|fustat|event|dead|died|alive|living|outcome"
     r"|lost|cnsr)\b|surviv|\bsurv\b|vital|death|deceased|follow ?up|censor|relapse|recurr|progress|last (contact|known)"
     r"|(days|months|years|time) to\b|(tumou?r|disease|cancer) (status|free)|new (tumou?r|neoplasm)|^(time|status)$"
 )
-KNOWN = (*_TIME[:-1], *_DEATH, *_FOLLOW_UP, *_STATUS, *_AGE, *keys("os_days os_months time_days sex gender stage"))
+_SURVIVAL = (*_TIME[:-1], *_DEATH, *_FOLLOW_UP, *_STATUS, *keys("os_days os_months time_days"))
+KNOWN = (*_SURVIVAL, *_AGE, *keys("sex gender stage"))
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def find_outcomes(name: str, table: dict[str, Column], choice: ColumnChoice) -> 
             raise InputError(
                 f"{name}: column {status} cannot be both the time and the status; see --time and --status."
             )
-        found.event = _read_status(name, status, table[status], choice.death_value)
+        found.event = read_status(name, status, table[status], choice.death_value)
         found.columns["status"] = status
     elif choice.status is None and not time and deaths and follow_ups and table[deaths[0]].where(is_missing).any():
         found.event = np.where(table[deaths[0]].where(is_missing), 0.0, 1.0)
@@ -107,10 +108,16 @@ def find_outcomes(name: str, table: dict[str, Column], choice: ColumnChoice) -> 
         _add_follow_up(found, name, table, deaths[:1], follow_ups)
     ages = _by_stem(table, _AGE) if choice.age is None else list(filter(None, [named_column(table, choice.age)]))
     for title in ages:
-        years = _read_age(title, table[title])
+        if (years := _read_age(title, table[title])) is None:
+            if choice.age is not None:
+                raise InputError(
+                    f"{name}: column {title} holds {examples(table[title].values)}, and not ages in numbers."
+                )
+            continue
+        found.used.add(title)
         found.age = years if found.age is None else np.where(np.isnan(found.age), years, found.age)
         found.columns.setdefault("age", title)
-    found.used = {*times, *ages, *filter(None, [status])}
+    found.used |= {*times, *filter(None, [status])}
     return found
 
 
@@ -124,12 +131,13 @@ def named_column(table: dict[str, Column], name: str | None) -> str | None:
 
 def restates_survival(title: str) -> bool:
     """Whether a column's name marks it as another endpoint, a status, or a length of follow-up."""
-    return bool(_RESTATES.search(words(title))) or key(title) in KNOWN[:-3] or key(title) in _UNCLEAR_STATUS
+    return bool(_RESTATES.search(words(title))) or key(title) in _SURVIVAL + UNCLEAR
 
 
-def words(title: str) -> str:
-    """`OS.time` and `osTime` as `os time`."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title).lower()))
+def is_outcome(title: str) -> bool:
+    """Whether this is exactly a name that a survival time or status goes by."""
+    stem = _UNIT.sub("", _bare(title))
+    return stem in _TIME[:-1] or _bare(title) in _STATUS + _DEATH + _FOLLOW_UP or bool(_ENDPOINT.fullmatch(stem))
 
 
 def _bare(title: str) -> str:
@@ -165,65 +173,20 @@ def _can_be_time(title: str, column: Column) -> bool:
 
 def _find_status(table: dict[str, Column], times: list[str]) -> str | None:
     """The best-named column that reads as a status; failing that one that does not, so that the error names it."""
-    titles = [title for title in _by_key(table, _STATUS + _UNCLEAR_STATUS) if title not in times]
+    titles = [title for title in _by_key(table, _STATUS + UNCLEAR) if title not in times]
     titles = [title for title in titles if _bare(title) in _STATUS] or titles
-    meanings = {title: [_meaning(cell) for cell in table[title].values] for title in titles}
+    meanings = {title: [meaning(cell) for cell in table[title].values] for title in titles}
     readable = [title for title in titles if None not in meanings[title]]
     near = [title for title in titles if key(title) not in ("os", "overallsurvival", "survival")]
     if readable and not (near and near[0] != readable[0] and key(near[0]).startswith(("os", "overall"))):
-        return readable[0] if times or _bare(readable[0]) not in _UNCLEAR_STATUS else None
+        return readable[0] if times or _bare(readable[0]) not in UNCLEAR else None
     return next(iter(near or titles), None) if times else None
-
-
-def _in_words(cell: str) -> float | None:
-    word = key(cell.rpartition(":")[2])
-    return 1.0 if _DEAD.match(word) else 0.0 if _ALIVE.match(word) else None
-
-
-def _meaning(cell: str) -> float | None:
-    """1 for a death, 0 for none, NaN if missing, and None if the cell does not say."""
-    code, _, label = cell.rpartition(":")
-    word = key(label)
-    if (meaning := _in_words(cell)) is not None:
-        return meaning
-    if word in _FLAGS:
-        return _FLAGS[word]
-    (value,), (unreadable,) = to_numbers([code or cell], likely_mark([cell]))
-    return None if unreadable or (value not in (0, 1) and not np.isnan(value)) else float(value)
-
-
-def _read_status(name: str, title: str, column: Column, death_value: str | None) -> Values:
-    filled = sorted(cell for cell in column.values if not is_missing(cell))
-    if death_value is not None and len(filled) <= 10:
-        codes = [key(re.sub(r"[.,]0+$", "", cell)) for cell in column.values]
-        if key(death_value) in codes:
-            meanings: list[float | None] = [
-                np.nan if is_missing(cell) else float(code == key(death_value))
-                for cell, code in zip(column.values, codes, strict=True)
-            ]
-            return np.array(meanings)[column.codes]
-    meanings = [_meaning(cell) for cell in column.values]
-    is_spelled_out = all(_in_words(cell) is not None for cell in filled)
-    if None not in meanings and (is_spelled_out or key(title) not in _UNCLEAR_STATUS):
-        return np.array(meanings)[column.codes]
-    values, unreadable = to_numbers(filled, likely_mark(filled))
-    odd = [cell for cell, meaning in zip(column.values, meanings, strict=True) if meaning is None]
-    if not unreadable.any() and (len(filled) > 4 or values.max() > 9):
-        problem = f"holds times or other numbers ({examples(odd)}), and not a status; name the status with --status"
-    elif len(filled) <= 4:
-        problem = (
-            f"holds {examples(filled, 4)}, and fastmut will not guess which means death; "
-            "say so with --death-value, or name another column with --status"
-        )
-    else:
-        problem = f"holds {examples(odd)}, which is neither alive nor dead; mend that, or name another with --status"
-    raise InputError(f"{name}: column {title} {problem}.")
 
 
 def _read_times(name: str, title: str, column: Column, unit: str | None) -> Values:
     own_unit = _unit(title)
     cells = [cell.removesuffix(own_unit) if own_unit else cell for cell in column.values]
-    values, unreadable = to_numbers(cells, likely_mark(cells))
+    values, unreadable = to_numbers(cells, sure_mark(cells, f"{name}, column {title}"))
     if unreadable.any():
         odd = examples(np.array(column.values, object)[unreadable])
         raise InputError(
@@ -257,9 +220,14 @@ def _add_follow_up(
         found.columns["time"] = ", else ".join([found.columns["time"], *titles])
 
 
-def _read_age(title: str, column: Column) -> Values:
-    cells = [cell.strip("<>=+≥≤ ") for cell in column.values]  # the oldest are often given as >89
-    values = to_numbers(cells, likely_mark(cells))[0][column.codes]
+def _read_age(title: str, column: Column) -> Values | None:
+    """Ages in years, or None if the column holds groups, such as `<60` or `50-59`."""
+    cells = [_AROUND_AGE.sub("", cell) for cell in column.values]
+    values, unreadable = to_numbers(cells, likely_mark(cells))
+    values, unreadable = values[column.codes], unreadable[column.codes]
+    if 2 * np.sum(unreadable | column.where(_BOUND.search)) > np.sum(~column.where(is_missing)):
+        return None
     values = np.abs(values) if "birth" in key(title) else np.where(values < 0, np.nan, values)
     unit = _unit(title) or ("days" if np.count_nonzero(values > 150) > np.count_nonzero(values <= 150) else "years")
-    return values * (DAYS_IN[unit] / DAYS_IN["years"])
+    years = values * (DAYS_IN[unit] / DAYS_IN["years"])
+    return np.where(years > _OLDEST, np.nan, years)

@@ -18,7 +18,7 @@ from fastmut.io.cells import is_missing
 from fastmut.io.mutations import Mutations
 from fastmut.io.tables import Source, open_table, top_lines
 from fastmut.io.text import TextFile
-from fastmut.knowledge.symbols import current_symbols, share_of_genes
+from fastmut.knowledge.symbols import current_symbols, is_current, share_of_genes
 
 _LEAST_SAMPLES = 20
 _MOST_PANEL_GENES = 2000
@@ -72,12 +72,23 @@ def _read_given(source: Source | Iterable[str], account: Account) -> set[str]:
     table = open_table(source)
     position = names.find_column(table.first, names.GENE + names.ENTREZ)
     header = position is not None
-    if position is None:  # a bare list, or a BED file
+    positions = [position or 0]
+    if not header:  # a bare list, in one column or several, or a BED file
         columns = zip(table.first, *table.sample, strict=True)
-        position = int(np.argmax([share_of_genes([cell for cell in cells if not cell.isdigit()]) for cells in columns]))
-    genes = set(current_symbols(table.columns([position], header=header)[0].values)) - {""}
+        shares = [
+            share_of_genes(_gene_names(cell for cell in cells if cell and not cell.isdigit())) for cells in columns
+        ]
+        positions = [at for at, share in enumerate(shares) if share > 0.5] or [int(np.argmax(shares))]
+    genes = {gene for column in table.columns(positions, header=header) for gene in _gene_names(column.values)} - {""}
     record(account, "panel", table.name, table.checksum(), genes=len(genes))
     return genes
+
+
+def _gene_names(cells: Iterable[str]) -> list[str]:
+    """Current symbols, also from the names of a BED file's regions, such as TP53_exon4."""
+    names = current_symbols(cells)
+    stems = current_symbols(re.split(r"[_:;|]", name)[0] for name in names)
+    return [name if is_current(name) or not is_current(stem) else stem for name, stem in zip(names, stems, strict=True)]
 
 
 def _listed_genes(lines: list[str]) -> set[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from fastmut.errors import InputError
 from fastmut.io import names
-from fastmut.io.cells import as_text, examples, is_missing, key, keys, likely_mark, to_numbers
+from fastmut.io.cells import as_text, examples, is_missing, key, keys, likely_mark, to_numbers, words
 from fastmut.io.columns import Column
 from fastmut.io.ids import UNSTATED, Samples, no_overlap, sample_kind
 from fastmut.io.outcomes import (
@@ -21,11 +22,9 @@ from fastmut.io.outcomes import (
     find_outcomes,
     named_column,
     restates_survival,
-    words,
 )
 from fastmut.io.tables import Source, open_table
 
-_SAMPLE_TYPE = keys("sample_type specimen_type tumor_descriptor tissue_type sample_class")
 _ID_WORD = re.compile(r"\b(ids?|uuid|barcode|identifier|accession|mrn)\b")
 
 
@@ -57,7 +56,7 @@ def open_sheet(source: Source, choice: ColumnChoice, samples: Samples) -> Sheet:
     table = open_table(source, known=known)
     if not table.has_header(known) and any(map(str.isdigit, "".join(table.first))):
         raise InputError(f"{table.name} has no header; its first row must name the columns.")
-    columns = table.named_columns()
+    columns = _without_more_headers(table.named_columns())
     if not len(next(iter(columns.values())).codes):
         raise InputError(f"{table.name} has a header and no rows.")
     titles = list(columns)
@@ -122,13 +121,22 @@ def is_id(title: str, column: pd.Series) -> bool:
     return column.dtype.kind != "f" and column.count() >= 20 and column.nunique() > 0.9 * column.count()
 
 
+def _without_more_headers(columns: dict[str, Column]) -> dict[str, Column]:
+    """TCGA's biotab files have two more header rows, and typed tables may have one of units."""
+    titles = list(columns)
+    ids = columns[titles[names.find_column(titles, names.ID) or 0]]
+    top = [ids.values[code] for code in ids.codes[:2]]
+    count = len(list(takewhile(lambda cell: key(cell) in names.ID or cell.startswith("CDE_ID:"), top)))
+    return {title: column.take(slice(count, None)) for title, column in columns.items()} if count else columns
+
+
 def _learn_samples(columns: dict[str, Column], patient_title: str | None, samples: Samples) -> None:
     titles = list(columns)
     sample_at, patient_at = (names.find_column(titles, known) for known in (names.SAMPLE, names.PATIENT))
     if sample_at is None:
         return
     cells = columns[titles[sample_at]].cells()
-    for position in reversed(names.find_columns(titles, _SAMPLE_TYPE)):
+    for position in reversed(names.find_columns(titles, names.SAMPLE_TYPE)):
         described = columns[titles[position]]
         kinds = np.array([sample_kind(cell) for cell in described.values])[described.codes]
         samples.kinds.update(zip(cells[kinds != UNSTATED], kinds[kinds != UNSTATED].tolist(), strict=True))

@@ -4,8 +4,9 @@ import hashlib
 import os
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from io import IOBase
 from itertools import islice
 from typing import NamedTuple, TypeAlias
 
@@ -17,7 +18,7 @@ from pyarrow import csv as arrow_csv
 
 from fastmut.errors import InputError
 from fastmut.io import names
-from fastmut.io.cells import as_text, is_missing, is_number, key, tidy
+from fastmut.io.cells import as_text, is_missing, is_number, is_remark, key, tidy
 from fastmut.io.columns import Column
 from fastmut.io.layout import find_layout, is_comment, records, trimmed
 from fastmut.io.text import Block, FilePath, TextFile, decode, in_threads
@@ -61,7 +62,7 @@ class Table(ABC):
         return any(_is_title_of(top, [cell for cell in cells if not is_missing(cell)]) for top, *cells in columns)
 
     def columns(self, positions: Sequence[int], *, header: bool = True, required: int = 1) -> list[Column]:
-        """These columns, without empty rows, repeats of the header and a last row of totals.
+        """These columns, without empty rows, footnotes, repeats of the header and a last row of totals.
 
         Where a file leaves off its rows' empty last cells, each row must still have `required` cells.
         """
@@ -70,12 +71,19 @@ class Table(ABC):
         unwanted = _rows_equal_to(columns, [""] * len(columns))
         if len(self.first) == 1:  # here a comment is as wide as a row
             unwanted |= columns[0].where(lambda cell: cell.startswith(("```", "# ")))
+        elif 0 in distinct:
+            first, others = (
+                columns[distinct.index(0)],
+                [column for at, column in zip(distinct, columns, strict=True) if at],
+            )
+            if others and (alone := _rows_equal_to(others, [""] * len(others))).any():
+                unwanted |= alone & first.where(is_remark)
         if header:
             unwanted |= _rows_equal_to(columns, [self.first[position] for position in distinct])
         if len(unwanted) > 1 and 0 in distinct:
             last = len(unwanted) - 1 - np.argmin(unwanted[::-1])
             labels = columns[distinct.index(0)]
-            unwanted[last] |= key(labels.values[labels.codes[last]]) in TOTALS
+            unwanted[last] |= key(labels.values[labels.codes[last]]) in (*TOTALS, "mean", "average")
         if unwanted.any():
             columns = [column.take(~unwanted) for column in columns]
         return [columns[distinct.index(position)] for position in positions]
@@ -119,6 +127,8 @@ class TextTable(Table):
         offsets = block.offset + np.cumsum([0, *map(len, raw)])
         width, rows, short = len(self.first), [], []
         for start, stop, cells in records([decode(line) for line in raw], self.layout.separator):
+            if width > 1 and trimmed(cells) == 1 and is_remark(cells[0]):
+                continue
             if len(cells) != width:
                 if is_comment(cells[0]) and trimmed(cells) != width:
                     continue
@@ -238,7 +248,7 @@ def as_sources(sources: Source | Iterable[Source] | None) -> list[Source]:
     """None, one source or several, as a list."""
     if sources is None:
         return []
-    is_one = isinstance(sources, str | os.PathLike | pd.DataFrame | pd.Series | np.ndarray)
+    is_one = isinstance(sources, str | os.PathLike | pd.DataFrame | pd.Series | np.ndarray | Mapping | IOBase)
     return list(sources) if isinstance(sources, Iterable) and not is_one else [sources]
 
 

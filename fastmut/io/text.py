@@ -132,7 +132,7 @@ class TextFile:
 
 def decode(data: bytes) -> str:
     """UTF-8 as text. Other bytes become escapes, so that two different names never become one."""
-    return data.decode("utf-8", "backslashreplace").removeprefix("\ufeff")
+    return data.decode("utf-8-sig", "backslashreplace")
 
 
 def read_lines(path: FilePath) -> Iterator[str]:

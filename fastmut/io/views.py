@@ -65,7 +65,9 @@ class ViewReader:
     def features(
         self, cohort: Collection[str], likely: Collection[str], *, genes: bool, calls: bool = False
     ) -> pd.DataFrame:
-        matrix = self._oriented(likely)
+        matrix, others = self._oriented(likely).only_features()
+        if others:
+            note(self._account, f"{self._name}: not taken as features: {examples(others, 6)}.")
         values = matrix.values.astype(np.float32, copy=False)
         is_complete = bool(np.isfinite(values).all())
         if not is_complete and np.isinf(values).any():

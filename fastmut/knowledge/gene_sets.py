@@ -1,17 +1,20 @@
 """Pathways and other gene sets, from GMT files."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
 from fastmut.errors import InputError
-from fastmut.io.cells import tidy
-from fastmut.io.layout import records
-from fastmut.io.text import FilePath, plain_suffix, read_lines
-from fastmut.knowledge.symbols import DATA, current_symbols, share_of_genes
+from fastmut.io.cells import key, keys, tidy
+from fastmut.io.layout import ragged_rows
+from fastmut.io.text import FilePath, plain_suffix
+from fastmut.knowledge.symbols import DATA, current_symbols, is_current, share_of_genes
 
 GeneSets = dict[str, frozenset[str]]
+_HEADINGS = keys("genes gene gene1 members symbols")
+_WEIGHT = re.compile(r",[-\d.e]+$")  # Enrichr writes TP53,1.0
 EMBEDDED = ("hallmark", "reactome", "wikipathways")
 
 
@@ -41,21 +44,27 @@ def _embedded(name: str) -> GeneSets:
 
 
 def _read_gmt(path: FilePath) -> dict[str, list[str]]:
-    lines = list(read_lines(path))
-    separator = next((mark for mark in "\t;," if any(mark in line for line in lines)), "\t")
+    rows = [cells for cells in ragged_rows(path) if len(cells) > 1 and key(cells[:3][-1]) not in _HEADINGS]
+    # The description may be left out, or may repeat the name of a set that is named after a gene.
+    is_described = any(cells[1] == cells[0] or not is_current(cells[1].strip()) for cells in rows[:20])
     sets: dict[str, list[str]] = {}
-    for _, _, cells in records(lines, separator):
-        if not cells[0].startswith("#") and any(cells[2:]):
-            sets.setdefault(tidy(cells[0]), []).extend(cells[2:])
+    for cells in rows:
+        if genes := cells[1 + is_described :]:
+            sets.setdefault(tidy(cells[0]), []).extend(part for cell in genes for part in _split(cell))
     members = [gene for genes in sets.values() for gene in genes[:20] if gene][:200]
     if not sets or (plain_suffix(Path(path)) != ".gmt" and share_of_genes(members) < 0.7):
         raise InputError(f"{path} has no gene sets; each line of a GMT file holds a name, a description and genes.")
     return sets
 
 
+def _split(cell: str) -> list[str]:
+    if "," not in cell:
+        return [cell]
+    return cell.split(",") if cell.count(",") > 1 else _WEIGHT.sub("", cell).split(",")
+
+
 def _with_current_symbols(sets: Mapping[str, Iterable[str]]) -> GeneSets:
     members = {name: set(genes) for name, genes in sets.items()}
     written = list(set().union(*members.values()))
-    # Enrichr writes a weight after each gene: TP53,1.0.
-    symbols = dict(zip(written, current_symbols(tidy(str(gene)).partition(",")[0] for gene in written), strict=True))
+    symbols = dict(zip(written, current_symbols(tidy(str(gene)) for gene in written), strict=True))
     return {name: frozenset(map(symbols.__getitem__, genes)) - {""} for name, genes in members.items()}

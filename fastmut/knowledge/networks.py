@@ -14,9 +14,11 @@ from fastmut.errors import InputError
 from fastmut.io.cells import as_text, decimal_mark, examples, is_missing, is_number, keys, tidy, to_numbers
 from fastmut.io.columns import Column
 from fastmut.io.ids import is_barcode
+from fastmut.io.layout import ragged_rows
+from fastmut.io.matrices import read_numbers
 from fastmut.io.names import PATIENT, SAMPLE, find_column, find_columns
 from fastmut.io.tables import Source, Table, open_table
-from fastmut.io.text import FilePath, plain_suffix, read_lines
+from fastmut.io.text import FilePath, plain_suffix
 from fastmut.knowledge.symbols import DATA, current_symbols, is_current, looks_like_symbol, share_of_genes
 
 # The two ends' column names, pair by pair, best first.
@@ -51,7 +53,7 @@ def load_network(
 ) -> Network:
     """A network by current symbols. None gives STRING v12, with a combined score of 800 or more.
 
-    `source` is an edge list, a SIF file, STRING's links, or a square DataFrame. Every edge counts alike; one whose
+    `source` is an edge list, a SIF file, STRING's links, or a square matrix. Every edge counts alike; one whose
     weight is 0, or below `min_weight`, is left out. `info` is STRING's protein.info file, which is otherwise looked
     for beside the links.
     """
@@ -61,13 +63,17 @@ def load_network(
         return source
     if isinstance(source, pd.DataFrame) and len(source) > 2 and source.index.equals(source.columns):
         name, labels = "the DataFrame", [as_text(label) for label in source.index]
-        weights = source.to_numpy(np.float64)
-        ends = [Column.of(labels, codes) for codes in np.nonzero(_is_edge(weights, min_weight) & ~np.isnan(weights))]
+        ends = _matrix_edges(labels, labels, source.to_numpy(np.float64), min_weight)
     elif isinstance(source, str | Path) and plain_suffix(Path(source)) == ".sif":
         name, ends = str(source), _read_sif(source)
     else:
         table = open_table(source, known=_ENDS + _WEIGHT)
-        name, ends = table.name, _read_edges(table, min_weight)
+        name = table.name
+        if len(table.sample) > 2 and [row[0] for row in table.sample] == table.first[1 : len(table.sample) + 1]:
+            matrix = read_numbers(table)
+            ends = _matrix_edges(matrix.rows, matrix.columns, matrix.values, min_weight)
+        else:
+            ends = _read_edges(table, min_weight)
     if any(map(_STRING_ID.fullmatch, ends[0].values[:5])):
         symbols = _string_names(name, info)
         ends = [Column(end.codes, [symbols.get(protein, protein) for protein in end.values]) for end in ends]
@@ -101,12 +107,15 @@ def _read_sif(path: FilePath) -> list[Column]:
     """Each line has a gene, a kind of interaction, and any number of partners."""
     left: list[str] = []
     right: list[str] = []
-    for line in read_lines(path):
-        cells = line.split("\t" if "\t" in line else None)
-        if not line.startswith(("#", "PARTICIPANT_A")):
-            partners = cells[2:] if len(cells) != 2 else cells[1:]
-            left += cells[:1] * len(partners)
-            right += partners
+    pairs = []
+    for cells in ragged_rows(path):
+        if len(cells) == 2:
+            pairs.append(cells)
+        elif cells[0] != "PARTICIPANT_A":
+            left += cells[:1] * (len(cells) - 2)
+            right += cells[2:]
+    if not left:  # a plain edge list; beside whole lines, two words are a title
+        left, right = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
     columns = Column.of(left), Column.of(right)
     return [Column(end.codes, [tidy(gene).strip('"') for gene in end.values]) for end in columns]
 
@@ -119,7 +128,8 @@ def _read_edges(table: Table, min_weight: float | None) -> list[Column]:
         not any(looks_like_symbol(table.first[at]) or table.first[at] == table.first[at].upper() for at in positions)
         and share_of_genes([row[position] for row in table.sample for position in positions]) > 0.8
     )
-    weight = find_column(table.first, _WEIGHT)
+    header = header and not all(is_current(table.first[at]) for at in positions)
+    weight = find_column(table.first, _WEIGHT) if header else None
     if weight is None and positions == [0, 1] and len(table.first) == 3 and _is_numeric(table, 2):
         weight = 2
     if weight is None:
@@ -129,6 +139,11 @@ def _read_edges(table: Table, min_weight: float | None) -> list[Column]:
     *ends, cells = table.columns([*positions, weight], header=header, required=max(positions) + 1)
     weights, _ = to_numbers(cells.values, decimal_mark(cells.values) or ".")
     return [end.take(_is_edge(weights, min_weight)[cells.codes]) for end in ends]
+
+
+def _matrix_edges(rows: list[str], columns: list[str], weights: np.ndarray, min_weight: float | None) -> list[Column]:
+    left, right = np.nonzero(_is_edge(weights, min_weight) & ~np.isnan(weights))
+    return [Column.of(rows, left), Column.of(columns, right)]
 
 
 def _is_edge(weights: np.ndarray, min_weight: float | None) -> np.ndarray:

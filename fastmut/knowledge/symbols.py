@@ -1,6 +1,7 @@
 """Gene names of any age and kind, as current symbols."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
@@ -35,6 +36,7 @@ _DATE_FORMS = (
 )
 _LABEL = re.compile(r"(?!P53$)[A-Z]\d*")  # G2 or B7 is more often a made-up name than a gene's nickname
 _ENSEMBL = re.compile(r"(ENSG\d{11})(\.\d+)?(_\w+)?")
+_TRANSCRIPT = re.compile(r"_ENST\d{11}$")  # as COSMIC writes TP53_ENST00000269305
 _WITH_ID = re.compile(r"(.*?) ?[|(]([^|()]*)\)?")
 
 
@@ -74,7 +76,7 @@ def is_protein_coding(symbol: str) -> bool:
 
 
 def _look_up(name: str) -> str | None:
-    name = name.strip().upper()
+    name = _TRANSCRIPT.sub("", unicodedata.normalize("NFKC", name).strip().rstrip(".").upper())
     if name.isdigit():
         return _by_entrez().get(name)
     if match := _ENSEMBL.fullmatch(name):
