@@ -105,9 +105,9 @@ def test_each_contrast_is_the_test_and_the_model_of_its_patients():
     np.testing.assert_allclose(pairs["fdr"], stats.false_discovery_control(pairs["p_value"]))
 
 
-@pytest.mark.parametrize(("hazard_ratio", "worse"), [(8, (1,)), (1 / 8, (2, 3, 4))])
+@pytest.mark.parametrize(("hazard_ratio", "worse"), [(4, (1,)), (1 / 4, (2, 3, 4))])
 def test_the_best_contrast_names_the_worse_side(hazard_ratio, worse):
-    best = survival(*made_up(hazard_ratio=hazard_ratio)).best
+    best = survival(*made_up((100, 100, 100, 100), hazard_ratio)).best
     assert (best.subtypes, best.n_tried) == (worse, 7)
     assert 1 < best.low < best.hazard_ratio < best.high
 
