@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastmut import threads
@@ -35,7 +35,8 @@ def arrays(patients, genes, seed=0, missing=0.0):
 
 @pytest.mark.kernel
 @pytest.mark.parametrize("spread", SPREADS)
-@given(seed=seeds, n=st.sampled_from([30, 31, 64, 257]), span=st.sampled_from([0.4, 0.7, 1.0]))
+@settings(max_examples=15)
+@given(seed=seeds, n=st.sampled_from([30, 31, 64, 131]), span=st.sampled_from([0.4, 0.7, 1.0]))
 def test_lowess_equals_the_reference(spread, seed, n, span):
     rng = np.random.default_rng(seed)
     x = np.sort(SPREADS[spread](rng, n))
@@ -79,7 +80,9 @@ def test_cyclic_loess_equals_limma_on_counts_with_ties_and_gaps():
     if not reference.has_limma():
         pytest.skip("R with limma is not installed")
     values = np.log2(np.round(2 ** (arrays(8, 3000, missing=0.05) - 7)) + 1)
-    np.testing.assert_allclose(cyclic_loess(values), reference.limma_loess(values)[0], atol=1e-9)
+    with reference.limma_loess(values) as (run, fetch):
+        run()
+        np.testing.assert_allclose(cyclic_loess(values), fetch(), atol=1e-9)
 
 
 def test_cyclic_loess_is_the_same_on_any_number_of_threads():

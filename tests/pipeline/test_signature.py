@@ -10,6 +10,7 @@ from scipy import stats
 
 import fastmut
 from fastmut import InputError, threads
+from fastmut.analysis import selection
 from fastmut.analysis.expression import prepare
 from fastmut.analysis.scores import ScoreModel
 from fastmut.cli.main import main
@@ -19,7 +20,7 @@ from fastmut.report.signature_sentences import headline
 from tests.data import shared
 from tests.reference import signature as reference
 from tests.signatures import MARKERS, made_up
-from validation.signature_calibration import trials
+from validation.signature_calibration import shuffled, simulated, trials
 
 find = partial(fastmut.find_signature, resamples=0, random_sets=0)
 
@@ -112,11 +113,11 @@ def test_a_high_score_means_high_risk(direction, hazard_ratio):
     assert means["low score"] < means["high score"]
 
 
-def test_the_headline_p_is_calibrated_where_the_papers_is_not():
-    shares = trials(partial(made_up, n=96, k=6, genes=90, hazard_ratio=1), range(80)).mean()
-    assert shares["signature found"] > 0.8
-    assert shares["headline P"] <= 0.1  # 5%, and two standard errors of 80 trials
-    assert shares["paper's Cox P"] > 0.15
+def test_the_headline_p_is_calibrated_where_the_papers_is_not(monkeypatch):
+    monkeypatch.setattr(selection, "affordable", lambda *_: 199)
+    inputs = simulated(0, cutoff=5e-4, n=128, k=8, hazard_ratio=1)
+    _, honest, papers = trials(partial(shuffled, lambda: inputs), range(150)).sum()
+    assert 0 < honest <= stats.binom.ppf(0.99, 150, 0.05) < papers
 
 
 def test_a_useless_signature_is_not_significant_just_because_few_splits_have_genes():

@@ -3,19 +3,25 @@
 import shutil
 import subprocess
 import tempfile
-from functools import cache
+from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 _LIMMA = """
+library(limma)
 arguments <- commandArgs(TRUE)
 size <- as.integer(arguments[2:3])
 x <- matrix(readBin(arguments[1], "double", prod(size)), size[2], size[1])
-normalise <- limma::normalizeCyclicLoess
-cat(system.time(y <- normalise(x, span = 0.7, iterations = 3, method = "fast"))[["elapsed"]])
-writeBin(as.vector(y), arguments[1])
+commands <- file("stdin", "r")
+while (length(command <- readLines(commands, 1))) {
+    if (command == "run") y <- limma::normalizeCyclicLoess(x, span = 0.7, iterations = 3, method = "fast")
+    if (command == "save") writeBin(as.vector(y), arguments[1])
+    cat("done\\n")
+    flush(stdout())
+}
 """
 
 
@@ -69,14 +75,26 @@ def has_limma():
     return bool(shutil.which("Rscript")) and subprocess.run(command, capture_output=True).returncode == 0
 
 
+@contextmanager
 def limma_loess(values):
-    """limma's result for patients x genes, and the seconds that its call took inside R."""
+    """An R process that holds patients x genes. Yields a call that only runs limma, and one that fetches its result."""
     with tempfile.TemporaryDirectory() as folder:
         data, script = Path(folder) / "values", Path(folder) / "loess.R"
         np.asarray(values, np.float64).tofile(data)
         script.write_text(_LIMMA)
-        done = subprocess.run(["Rscript", script, data, *map(str, values.shape)], capture_output=True, check=True)
-        return np.fromfile(data).reshape(values.shape), float(done.stdout)
+        command = ["Rscript", script, data, *map(str, values.shape)]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+
+            def ask(word):
+                print(word, file=process.stdin, flush=True)
+                assert process.stdout.readline() == "done\n"
+
+            def fetch():
+                ask("save")
+                return np.fromfile(data).reshape(values.shape)
+
+            ask("start")
+            yield partial(ask, "run"), fetch
 
 
 def leading_score(z):
