@@ -25,6 +25,7 @@ from fastmut.io.outcomes import (
 )
 from fastmut.io.tables import Source, open_table
 
+MAX_COLUMNS = 10_000
 _ID_WORD = re.compile(r"\b(ids?|uuid|barcode|identifier|accession|mrn)\b")
 
 
@@ -56,6 +57,11 @@ def open_sheet(source: Source, choice: ColumnChoice, samples: Samples) -> Sheet:
     table = open_table(source, known=known)
     if not table.has_header(known) and any(map(str.isdigit, "".join(table.first))):
         raise InputError(f"{table.name} has no header; its first row must name the columns.")
+    if len(table.first) > MAX_COLUMNS:
+        raise InputError(
+            f"{table.name} has {len(table.first):,} columns, and the limit for clinical data is {MAX_COLUMNS:,}; "
+            "give a matrix with --omics."
+        )
     columns = _without_more_headers(table.named_columns())
     if not len(next(iter(columns.values())).codes):
         raise InputError(f"{table.name} has a header and no rows.")

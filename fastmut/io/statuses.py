@@ -74,7 +74,7 @@ def _is_unclear(title: str) -> bool:
 
 def _legend(title: str, codes: set[str]) -> dict[str, float]:
     """What a title such as `Status (0 = dead, 1 = alive)` says that each code means."""
-    text = re.split(r"[(\[]", title.lower(), maxsplit=1)[-1]
+    text = re.split(r"[(\[]", title.lower(), maxsplit=1)[-1][:200]
     pattern = _LEGENDS[bool(re.search(r"^\D*[=:]\s*\d\b(?!\s*[=:])", text))]
     legend = {}
     for match in pattern.finditer(text):

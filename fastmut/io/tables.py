@@ -86,7 +86,8 @@ class Table(ABC):
             unwanted[last] |= key(labels.values[labels.codes[last]]) in (*TOTALS, "mean", "average")
         if unwanted.any():
             columns = [column.take(~unwanted) for column in columns]
-        return [columns[distinct.index(position)] for position in positions]
+        by_position = dict(zip(distinct, columns, strict=True))
+        return [by_position[position] for position in positions]
 
     def named_columns(self, *, header: bool = True) -> dict[str, Column]:
         """Every column. One without a name is called by its number from 0, and a repeated name gets `.1`."""

@@ -46,8 +46,8 @@ def read_vcf(file: TextFile, file_sample: str) -> Calls:
     header, fields, named_normals = _read_header(file.name, lines)
     samples = [tidy(name) for name in header[_FIXED:]]
     normals = _find_normals(file, samples, named_normals)
-    tumours = [position for position in range(len(samples)) if position not in normals] if samples else [0]
-    own_normals = {tumour: _own_normals(samples, tumour, normals) for tumour in tumours}
+    tumours = sorted(set(range(len(samples))) - set(normals)) if samples else [0]
+    own_normals = _own_normals(samples, tumours, normals)
     names = [file_sample if key(name) in ("tumor", "tumour", "sample") else name for name in samples or [file_sample]]
 
     rows: list[tuple[str, str, str, bool, bool]] = []
@@ -122,11 +122,16 @@ def _find_normals(file: TextFile, samples: list[str], named: set[str]) -> list[i
     return [int(counts.argmin())] if counts.min() < 0.05 * counts.max() else []
 
 
-def _own_normals(samples: list[str], tumour: int, normals: list[int]) -> list[int]:
+def _own_normals(samples: list[str], tumours: list[int], normals: list[int]) -> dict[int, list[int]]:
     def stem(position: int) -> str:
         return key(_TUMOUR_WORD.sub("", _NORMAL_WORD.sub("", Samples().patient(samples[position]))))
 
-    return normals if len(normals) == 1 else [normal for normal in normals if stem(normal) == stem(tumour)]
+    if len(normals) < 2:
+        return dict.fromkeys(tumours, normals)
+    by_stem: dict[str, list[int]] = {}
+    for normal in normals:
+        by_stem.setdefault(stem(normal), []).append(normal)
+    return {tumour: by_stem.get(stem(tumour), []) for tumour in tumours}
 
 
 def _values(cells: list[str], sample: int) -> dict[str, str]:

@@ -63,6 +63,11 @@ def test_rows_and_columns_that_are_not_facts(write, content):
     assert clinical.table.shape == (2, 0)
 
 
+def test_a_matrix_is_too_wide_to_be_clinical_data(write):
+    with pytest.raises(InputError, match="limit for clinical data is 10,000"):
+        read_clinical(write("id" + "|gene" * 10_000 + "\na" + "|1" * 10_000))
+
+
 def test_typed_ages(write):
     ages = read_clinical(write("id|age\na|50 years\nb|61y\nc|999\nd|>89\n")).age
     np.testing.assert_array_equal(ages, [50, 61, np.nan, 89])
