@@ -20,7 +20,7 @@ def _cohort(n_patients):
     means[: n_genes // 100, labels == 1] *= 2
     genes = pd.Index([f"gene{number}" for number in range(n_genes)], name="gene")
     counts = pd.DataFrame(random.poisson(means * random.lognormal(0, 0.3, means.shape)), genes, patients)
-    death, censoring = random.exponential(1000 / np.where(labels == 1, 2, 1)), random.uniform(200, 2500, n_patients)
+    death, censoring = random.exponential(1000 / np.where(labels == 1, 4, 1)), random.uniform(200, 2500, n_patients)
     outcomes = {"os_days": np.ceil(np.minimum(death, censoring)), "os_event": 1 * (death <= censoring)}
     clinical = pd.DataFrame(outcomes | {"age": random.integers(40, 85, n_patients)}, patients)
     return pd.Series(labels, patients, name="subtype"), counts, clinical

@@ -144,7 +144,7 @@ def apply_signature(
     if not score.any():
         examples = ", ".join(map(str, expression.genes[:3]))
         problem = (
-            f"It cannot test the signature. Genes are matched by symbol, and this table's begin {examples}."
+            f"It cannot test the signature. Genes are matched by symbol; its first are {examples}."
             if examples
             else "It cannot test the signature: none of its genes varies between patients."
         )

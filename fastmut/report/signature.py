@@ -31,7 +31,7 @@ def render(signature: Signature, summary: dict[str, Any], account: Account) -> d
     if found and found.cox and signature.random_sets is not None:
         marked = signature.random_sets, found.cox.p_value, "the signature"
         figures["random_sets"] = to_svg(null_histogram, *marked, size=_HALF_WIDTH)
-    if found and signature.validation:
+    if found and any(other.cox or other.groups for other in signature.validation.values()):
         cohorts = [("Discovery (optimistic)", found), *signature.validation.items()]
         ratios = pd.DataFrame([_ratio(*cohort) for cohort in cohorts], columns=_FOREST)
         figures["hazard_ratios"] = to_svg(forest, ratios, size=(3.0, 0.24 * len(cohorts)))

@@ -33,6 +33,9 @@ def headline(signature: Signature, summary: dict[str, Any]) -> list[str]:
     verdict = (
         "predicts survival" if signature.p_value < SIGNIFICANT else "is not significantly associated with survival"
     )
+    basis = "from repeating the whole selection with survival shuffled"
+    if summary["parameters"]["aggregate"]:
+        basis = "from shuffling survival, which holds only if you named the subtypes without looking at it"
     within = f" within each {summary['strata']}" if summary["strata"] else ""
     sentences = [
         f"The signature is the {count(len(signature.genes), 'gene')}, of {count(summary['n_tested_genes'])}, with a "
@@ -42,8 +45,7 @@ def headline(signature: Signature, summary: dict[str, Any]) -> list[str]:
         robustness = signature.robustness()
         resampled = f", and {percent(robustness['share_below_0.05'])} of resamples give P < 0.05" if robustness else ""
         sentences += [
-            f"It {verdict}{within}: {state_p(signature.p_value, signature.at_floor)}, from repeating the whole "
-            "selection with survival shuffled.",
+            f"It {verdict}{within}: {state_p(signature.p_value, signature.at_floor)}, {basis}.",
             f"Optimistic, since the same patients chose it: {_ratio(cox)}{resampled}.",
         ]
     sentences += signature.discovery.problems

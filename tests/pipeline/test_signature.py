@@ -167,6 +167,7 @@ def test_a_tiny_subtype_is_named_and_the_others_finish(cohort):
 def test_aggregates_may_be_named(cohort):
     found = find(**cohort, aggregate="2,3", against=4)
     assert [found.summary[key] for key in ("aggregate", "against", "aggregates_tried")] == [(2, 3), (4,), 1]
+    assert "only if you named the subtypes without looking" in said(found)
     assert set(cohort["expression"].index[45:60]) <= set(found.signature.genes["gene"])
 
 
@@ -218,7 +219,12 @@ def test_cohorts_that_cannot_test_it_say_why_and_the_others_finish(cohort, other
     assert set(found.signature.discovery.groups.curves) == {"low score", "middle score", "high score"}
     found.save(tmp_path)
     page = (tmp_path / "report.html").read_text("utf-8")
-    for words in ("probes has none of the", "begin gene00000_at", "none of its genes varies", "there are no events"):
+    for words in (
+        "probes has none of the",
+        "first are gene00000_at",
+        "none of its genes varies",
+        "there are no events",
+    ):
         assert words in page
 
 
