@@ -1,5 +1,6 @@
 """How many threads a kernel may use, and what keeps Numba's pool safe inside a host program."""
 
+import functools
 import os
 import sys
 import threading
@@ -37,7 +38,21 @@ def thread_count() -> int:
     limit = _limit.get() or numba.config.NUMBA_NUM_THREADS
     if limit == 1 or _pool_is_dead:
         return 1
+    _start_pool()
     return min(limit, numba.get_num_threads())
+
+
+@functools.cache
+def _start_pool() -> None:
+    """Starting it fixes multiprocessing's start method, which the host may yet want to choose."""
+    import multiprocessing
+
+    import numba
+
+    with _pool_lock:
+        chosen = multiprocessing.get_start_method(allow_none=True)
+        numba.get_num_threads()
+        multiprocessing.set_start_method(chosen, force=True)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from numbers import Integral
 from typing import TypeVar
 
 from fastmut.concurrency import thread_count, threads
@@ -12,6 +13,16 @@ Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
 
+def worker_count(n_jobs: int | None) -> int:
+    from joblib import effective_n_jobs
+
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise InputError(
+            f"--jobs (in Python, n_jobs) must be a whole number from 1, or -1 for every core, got {n_jobs!r}."
+        )
+    return effective_n_jobs(n_jobs)
+
+
 def run_tasks(
     function: Callable[[Task], Outcome], tasks: Sequence[Task], description: str, n_jobs: int | None = None
 ) -> list[Outcome]:
@@ -19,9 +30,9 @@ def run_tasks(
 
     A task must carry its own seed, so that the outcome does not depend on where it runs.
     """
-    from joblib import Parallel, delayed, effective_n_jobs
+    from joblib import Parallel, delayed
 
-    workers = min(effective_n_jobs(n_jobs), len(tasks))
+    workers = min(worker_count(n_jobs), len(tasks))
     if workers <= 1:
         return [function(task) for task in track(tasks, description)]
     share = max(1, thread_count() // workers)
@@ -36,9 +47,7 @@ def _run(function: Callable[[Task], Outcome], task: Task, thread_share: int) -> 
 
 def batches(items: Sequence[Task], n_jobs: int | None) -> list[Sequence[Task]]:
     """Split small items into a few tasks for each worker, or into one task if there is one worker."""
-    from joblib import effective_n_jobs
-
-    workers = effective_n_jobs(n_jobs)
+    workers = worker_count(n_jobs)
     size = -(-len(items) // (1 if workers == 1 else 4 * workers))
     return [items[first : first + size] for first in range(0, len(items), size)]
 

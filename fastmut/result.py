@@ -115,6 +115,9 @@ def load_result(folder: Folder) -> SavedResult:
     if written != FORMAT_VERSION or "model_sha256" not in summary:
         raise InputError(f"{folder} holds no fitted model; give a folder that `fastmut subtype` wrote.")
 
+    if lost := {"method", "parameters", "subtypes"} - summary.keys():
+        raise InputError(f"{folder / 'summary.json'} is damaged (it lacks {min(lost)}); restore it.")
+
     def checked(data: bytes) -> tuple["SubtypeModel", pd.Index]:
         if hashlib.sha256(data).hexdigest() != summary["model_sha256"]:
             raise ValueError("its checksum is not the one in summary.json")

@@ -48,9 +48,9 @@ def undisturbed():
         return (
             np.random.get_state()[1].tobytes(),  # noqa: NPY002
             random.getstate(),
+            multiprocessing.get_start_method(allow_none=True),
             np.geterr(),
-            numba.get_num_threads(),
-            {pool["filepath"]: pool["num_threads"] for pool in threadpool_info()},
+            {pool["filepath"]: pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"},
             (logging.root.level, list(logging.root.handlers)),
             list(warnings.filters),
             dict(os.environ),
@@ -59,4 +59,5 @@ def undisturbed():
     before = state()
     print(digest())
     assert state() == before
+    assert numba.get_num_threads() == numba.config.NUMBA_NUM_THREADS
     assert not {"pandas", "matplotlib", "sklearn", "lifelines"} & set(sys.modules)

@@ -3,7 +3,7 @@
 import sys
 
 from benchmarks.inputs import DATA
-from validation import assignment, biology, choice_of_k, papers
+from validation import assignment, biology, calibration, choice_of_k, papers, signature_calibration
 
 SECTIONS = {
     "tcga": papers.tcga,
@@ -12,8 +12,10 @@ SECTIONS = {
     "held-out": assignment.held_out,
     "missing-view": assignment.missing_view,
     "choice-of-k": choice_of_k.calibration,
+    "calibration": calibration.shuffled_survival,
     "breast": biology.breast,
     "signatures": biology.signatures,
+    "signature-calibration": signature_calibration.calibration,
 }
 
 
@@ -26,7 +28,7 @@ def main() -> None:
     for name in names:
         print(f"## {name}\n")
         for title, table in SECTIONS[name]():
-            rows = [table.columns, ["---"] * table.shape[1], *table.astype(object).fillna("").to_numpy()]
+            rows = [table.columns, ["---"] * table.shape[1], *table.to_numpy(object, na_value="")]
             print(title, "", *(f"| {' | '.join(map(str, row))} |" for row in rows), "", sep="\n", flush=True)
 
 

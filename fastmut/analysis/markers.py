@@ -109,7 +109,12 @@ def find_markers(
     driver_rows = genes[genes["driver"]]
     defining = nothing | _defining(driver_rows, "gene", burden)
     names = [
-        _name(defining[subtype], driver_rows.loc[driver_rows["subtype"] == subtype, "share"], burden.loc[subtype])
+        _name(
+            defining[subtype],
+            driver_rows.loc[driver_rows["subtype"] == subtype, "share"],
+            burden.loc[subtype],
+            _feature_name(features, subtype),
+        )
         if subtype in burden.index and len(burden) > 1
         else _feature_name(features, subtype)
         for subtype in subtypes
@@ -218,12 +223,13 @@ def _defining(table: pd.DataFrame, column: str, burden: pd.DataFrame) -> Shares:
     }
 
 
-def _name(defining: list[tuple[str, float]], driver_shares: pd.Series, burden: pd.Series) -> str:
-    """The leading gene, and the next if it is carried by half of the subtype or nearly as often."""
+def _name(defining: list[tuple[str, float]], driver_shares: pd.Series, burden: pd.Series, feature: str) -> str:
+    """The leading gene, and the next if it is carried by half of the subtype or nearly as often; else the `feature`."""
     genes = [gene for gene, share in defining[:2] if share >= min(0.5, 0.8 * defining[0][1])]
     if _hypermutated(burden):
         return ", ".join([HYPERMUTATED, *(gene for gene, share in defining[:1] if share >= 0.5)])
-    return ", ".join(genes) or (NO_DISTINCTIVE_DRIVER if (driver_shares >= 0.5).any() else NO_SHARED_DRIVER)
+    lacking = NO_DISTINCTIVE_DRIVER if (driver_shares >= _LEAST_SHARE).any() else NO_SHARED_DRIVER
+    return ", ".join(genes or filter(None, [lacking, feature]))
 
 
 def _feature_name(features: pd.DataFrame | None, subtype: Hashable) -> str:
@@ -233,7 +239,8 @@ def _feature_name(features: pd.DataFrame | None, subtype: Hashable) -> str:
     if rows.empty:
         return ""
     best = rows.loc[rows["effect"].abs().idxmax()]
-    return f"{'high' if best['effect'] > 0 else 'low'} {best['feature']} ({best['view']})"
+    more, less = ("frequent", "rare") if str(best["feature"]).endswith((" gain", " loss")) else ("high", "low")
+    return f"{more if best['effect'] > 0 else less} {best['feature']} ({best['view']})"
 
 
 def _features(labels: pd.Series, subtypes: pd.Index, views: dict[str, View]) -> pd.DataFrame | None:

@@ -6,15 +6,29 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import ndtri
 
 from fastmut.cohort import Cohort, View
 from fastmut.models import encodings
 
+_SKEWED = 1.0  # a feature beyond this skewness is replaced by its normal scores
+
 
 def coordinates(cohort: Cohort, name: str) -> np.ndarray:
-    """A view as centred patients x features."""
-    is_distances = cohort.views[name].kind == "squared_distances"
-    return (encodings.classically_scaled if is_distances else encodings.standardised)(cohort, name)[0]
+    """A view as centred patients x features, without the long tails and outliers that would pass for clusters."""
+    view = cohort.views[name]
+    points = (encodings.classically_scaled if view.kind == "squared_distances" else encodings.standardised)(
+        cohort, name
+    )[0]
+    if view.kind == "continuous" and view.standardise:
+        skewed = np.flatnonzero(abs((points * points * points).mean(axis=0)) > _SKEWED)
+        scores = ndtri(pd.DataFrame(points[:, skewed]).rank().to_numpy() / (len(points) + 1))
+        points[:, skewed] = (scores - scores.mean(axis=0)) / scores.std(axis=0, ddof=1)
+    lengths = np.linalg.norm(points, axis=1)
+    lower, upper = np.quantile(lengths, [0.25, 0.75])
+    if (far := lengths > (fence := upper + 1.5 * (upper - lower))).any() and upper > lower:
+        points[far] *= (fence / lengths[far])[:, None]
+    return points - points.mean(axis=0)
 
 
 def random_frame(rng: np.random.Generator, n_patients: int, n_columns: int) -> np.ndarray:

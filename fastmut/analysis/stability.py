@@ -23,7 +23,8 @@ _SECONDS = 1.0  # the time to spend, where that is more than the fit's own
 class Stability:
     """`confidence` is the share of a patient's subsamples that kept them in their subtype.
 
-    `by_subtype` is each subtype's mean Jaccard overlap with its match in a subsample (Hennig 2007).
+    `by_subtype` is each subtype's mean Jaccard overlap with its match in a subsample (Hennig 2007). A subtype of one
+    patient has none.
     """
 
     confidence: NDArray[np.float64]
@@ -60,7 +61,7 @@ def score_runs(labels: Labels, runs: Runs) -> Stability:
     drawn = (runs >= 0).sum(axis=0)
     return Stability(
         kept / np.where(drawn > 0, drawn, np.nan),
-        overlaps / np.where(seen > 0, seen, np.nan),
+        overlaps / np.where((seen > 0) & (np.bincount(labels) > 1), seen, np.nan),
         len(runs),
         round(drawn.sum() / len(runs)),
     )

@@ -1,5 +1,7 @@
 """Are there subtypes at all? Tests of the data against cohorts without any; neither the method nor survival enters."""
 
+from bisect import bisect
+
 import numpy as np
 from scipy import sparse
 
@@ -39,8 +41,8 @@ def exclusivity_p(mutations: sparse.csr_array, rng: np.random.Generator) -> floa
 
     Mutation burden makes genes co-occur, never exclude each other, so it cannot pass for structure here.
     """
-    n = mutations.shape[0]
-    genes = np.ascontiguousarray(top_genes(mutations).T)
+    genes = np.pad(top_genes(mutations).T, ((0, 0), (0, _unlisted_patients(mutations)))).copy("C")
+    n = genes.shape[1]
     if len(genes) < 2:
         return 1.0
     shares, pairs = genes.mean(axis=1, dtype=np.float64), np.triu_indices(len(genes), 1)
@@ -52,6 +54,18 @@ def exclusivity_p(mutations: sparse.csr_array, rng: np.random.Generator) -> floa
 
     observed = least_z(genes)
     return (1 + sum(least_z(rng.permuted(genes, axis=1)) <= observed for _ in range(_SHUFFLES))) / (1 + _SHUFFLES)
+
+
+def _unlisted_patients(mutations: sparse.csr_array) -> int:
+    """How many more patients without a mutation independent genes would imply, up to half as many as there are.
+
+    A file of calls omits such patients. On a small panel, their absence alone makes genes seem to exclude each other.
+    """
+    n, empty = mutations.shape[0], np.count_nonzero(np.diff(mutations.indptr) == 0)
+    carriers = np.bincount(mutations.indices)
+    return bisect(
+        range(n // 2), False, key=lambda more: (n + more) * np.prod(1 - carriers / (n + more)) < empty + more + 1
+    )
 
 
 def clumping_p(views: list[np.ndarray], rng: np.random.Generator) -> float:

@@ -101,14 +101,20 @@ def _scores(cohort: Cohort, space: Space, cuts: dict[int, Labels]) -> np.ndarray
 
 
 def _null_scores(model: SubtypeModel, cohort: Cohort, counts: list[int], seed: int) -> np.ndarray:
-    null = null_cohort(cohort, np.random.default_rng(seed), getattr(model, "counts", ()))
+    null = null_cohort(cohort, np.random.default_rng(seed), model.count_views())
     space = model.make_space(null).for_survey()
     return _scores(null, space, space.cuts(counts))
 
 
 def _eigengaps(space: Space, counts: list[int]) -> list[float]:
     def eigenvalues(count: int) -> np.ndarray:
-        return laplacian_eigenvalues(space.similarity(np.arange(len(space)), count), counts[-1] + 1)
+        """Without the patients who resemble nobody, each of whom would add an eigenvalue of 0."""
+        similarity = space.similarity(np.arange(len(space)), count)
+        linked = np.flatnonzero(np.count_nonzero(similarity, axis=1) > (similarity.diagonal() != 0))
+        values = np.full(counts[-1] + 1, np.nan)
+        if found := min(len(values), len(linked)):
+            values[:found] = laplacian_eigenvalues(similarity[np.ix_(linked, linked)], found)
+        return values
 
     # A consensus is a different matrix at each k.
     shared = eigenvalues(counts[0]) if space.own_runs(counts[0]) is None else None

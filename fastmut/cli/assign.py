@@ -15,7 +15,7 @@ from fastmut.cli.printing import print_paragraphs
 @options.threads
 def command(result: Path, out: Path, inputs: dict[str, Any]) -> None:
     """Label new patients with the subtypes of a saved result."""
-    from fastmut.io.account import describe
+    from fastmut.io.account import count, describe
     from fastmut.io.cohort import read_cohort
     from fastmut.io.output import check_folder
     from fastmut.pipeline.assign import assign_subtypes
@@ -25,7 +25,7 @@ def command(result: Path, out: Path, inputs: dict[str, Any]) -> None:
     assignment.save(out)
     summary = assignment.summary
     sizes = (
-        f"Subtype {number}: {size:,} patients{f'; {name}' if name else ''}"
+        f"Subtype {number}: {count(size, 'patient')}{f'; {name}' if name else ''}"
         for number, (size, name) in enumerate(zip(summary["sizes"], summary["names"], strict=True), 1)
     )
     unlike = (

@@ -36,7 +36,8 @@ def command(out: Path, inputs: dict[str, Any], report: bool, **settings: Any) ->
     check_folder(out, "compare")
     comparison = compare_methods(read_cohort(**inputs), **settings)
     comparison.save(out, report=report)
-    table = comparison.table.reset_index().to_string(index=False, float_format="{:.3g}".format, na_rep="")
+    shown = comparison.table.drop(columns="at_floor", errors="ignore").reset_index()
+    table = shown.to_string(index=False, float_format="{:.3g}".format, na_rep="")
     print_paragraphs(
         describe(comparison.account),
         [table],

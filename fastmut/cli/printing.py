@@ -28,9 +28,11 @@ def print_findings(findings: "Findings", out: Path) -> None:
 
 
 def _subtype_lines(findings: "Findings") -> Iterable[str]:
+    from fastmut.io.account import count
+
     defining = findings.markers.defining if findings.markers else {}
     for subtype, row in findings.subtypes.to_dict("index").items():
-        parts = [f"{row['size']:,} patients"]
+        parts = [count(row["size"], "patient")]
         if row.get("fitted", row["size"]) < row["size"]:
             parts[0] += f" ({row['fitted']:,} fitted)"
         genes = ", ".join(f"{gene} {share:.0%}" for gene, share in defining.get(subtype, []))

@@ -113,6 +113,25 @@ def check_square(name: str, shape: tuple[int, ...]) -> int:
     return shape[0]
 
 
+def column_names(table: Any) -> list[str] | None:
+    """A DataFrame's column names, if they are text."""
+    names = list(getattr(table, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def in_order_of(names: list[str] | None, owner: str, name: str, table: Any, *, square: bool = False) -> Any:
+    """`table`, with its columns in the order of `owner`'s `names` where both have names. If `square`, its rows too."""
+    given = column_names(table)
+    if names is None or given is None or given == names:
+        return table
+    if strays := sorted(set(given) ^ set(names)):
+        raise InputError(f"{strays[0]} is in only one of {name} and {owner}; give both the same, or pass arrays.")
+    if len(set(given)) < max(len(given), len(names)):
+        raise InputError(f"{name} and {owner} are in different orders, and repeat a name; keep one of each.")
+    places = table.columns.get_indexer(names)
+    return table.iloc[places if square and len(table) == len(given) else slice(None), places]
+
+
 def read_only(array: np.ndarray) -> np.ndarray:
     view = array.view()
     view.flags.writeable = False

@@ -71,9 +71,14 @@ def dense_leading(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarra
     beside, work = np.empty(n - 1), np.zeros(reduced.shape[1])
     for steps in spans(n - 1, 2**28 // n**2):
         kernels.tridiagonalise(reduced, steps.start, steps.stop, beside, work)
-    values, columns = eigh_tridiagonal(
-        reduced.diagonal(), beside, select="i", select_range=(n - count, n - 1), check_finite=False
-    )
+    try:
+        values, columns = eigh_tridiagonal(
+            reduced.diagonal(), beside, select="i", select_range=(n - count, n - 1), check_finite=False
+        )
+    except np.linalg.LinAlgError:  # bisection cannot cut through a much repeated eigenvalue
+        values, columns = (
+            part[..., -count:] for part in eigh_tridiagonal(reduced.diagonal(), beside, lapack_driver="stev")
+        )
     vectors = np.ascontiguousarray(columns.T[::-1])
     for part in spans(count, 2**29 // n**2):
         kernels.reflect_back(reduced, vectors[part])

@@ -37,6 +37,7 @@ def fuse(affinities: Iterable[Matrix], *, k: int = 20, iterations: int = 20, rul
 
     `rule` is the normalisation: "snftool" for that of SNFtool since 2.2.1, or "matlab" for the original program's,
     with snfpy's result. One view gives its own normalised matrix. A generator's matrices are let go of one by one.
+    DataFrames are put in the order of the first one's column names.
     """
     checks.one_of("rule", rule, RULES)
     iterations = checks.whole_number("iterations", iterations, 0)
@@ -74,10 +75,11 @@ def _read_views(affinities: Iterable[Matrix], k: int, snftool: bool) -> tuple[li
         raise InputError(f"affinities must be a list of matrices, one for each view, got {type(affinities).__name__}.")
     graphs: list[Graph] = []
     triangles: list[Floats] = []
-    n, buffer = 0, np.empty(0, np.float32)
+    n, buffer, patients = 0, np.empty(0, np.float32), None
     for given in affinities:  # enumerate would keep each matrix alive while the next is made
         name = f"affinities[{len(graphs)}]"
-        matrix = square_matrix(name, given)
+        patients = patients or checks.column_names(given)
+        matrix = square_matrix(name, checks.in_order_of(patients, "the earlier views", name, given, square=True))
         if not graphs:
             n = len(matrix)
             k = neighbour_count(k, n)

@@ -7,7 +7,16 @@ from scipy import sparse
 
 from fastmut import memory
 from fastmut.concurrency import thread_count
-from fastmut.core.checks import Floats, Matrix, check_square, number_between, one_of, sparse_matrix
+from fastmut.core.checks import (
+    Floats,
+    Matrix,
+    check_square,
+    column_names,
+    in_order_of,
+    number_between,
+    one_of,
+    sparse_matrix,
+)
 from fastmut.errors import ConvergenceError, InputError
 from fastmut.kernels import propagation as kernels
 from fastmut.kernels.lanes import aligned
@@ -25,6 +34,7 @@ def propagate(
     """Smooth mutations over a network: the limit of F <- alpha F A + (1 - alpha) F0.
 
     A patient's row does not depend on who else is in the call. A gene without edges keeps 1 - alpha of its seed.
+    Two DataFrames are matched by their column names.
 
     Parameters
     ----------
@@ -50,6 +60,7 @@ def propagate(
     array([[0.8, 0.2]], dtype=float32)
     """
     seeds = sparse_matrix("mutations", mutations)
+    adjacency = in_order_of(column_names(mutations), "mutations", "adjacency", adjacency, square=True)
     network = undirected_network("adjacency", adjacency)
     if seeds.shape[1] != network.shape[0]:
         raise InputError(

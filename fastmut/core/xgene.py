@@ -45,7 +45,7 @@ class TumourScorer:
     def __init__(self, gene_similarity: Matrix, n_pairs: int = 2) -> None:
         self.n_pairs = checks.whole_number("n_pairs", n_pairs, 1)
         self._similarity = _padded_symmetric(gene_similarity)
-        self._names = _gene_names(gene_similarity)
+        self._names = checks.column_names(gene_similarity)
 
     def square(self, mutations: Matrix) -> Floats:
         """M6, patients x patients."""
@@ -91,16 +91,8 @@ class TumourScorer:
             )
         return given.astype(np.int16)
 
-    def _in_gene_order(self, name: str, mutations: Any) -> Matrix:
-        given = _gene_names(mutations)
-        if given is None or self._names is None or given == self._names:
-            return mutations
-        if strays := sorted(set(given) ^ set(self._names)):
-            raise InputError(f"{strays[0]} is in only one of {name} and gene_similarity; give both the same genes.")
-        return mutations[self._names]
-
     def _tumours(self, name: str, mutations: Matrix) -> Tumours:
-        matrix = checks.sparse_matrix(name, self._in_gene_order(name, mutations))
+        matrix = checks.sparse_matrix(name, checks.in_order_of(self._names, "gene_similarity", name, mutations))
         if matrix.shape[1] != len(self._similarity):
             raise InputError(
                 f"{name} has {matrix.shape[1]} genes (columns) and gene_similarity has {len(self._similarity)}; "
@@ -128,12 +120,6 @@ class TumourScorer:
         if upper_only:
             mirror(out)
         return out
-
-
-def _gene_names(table: Any) -> list[str] | None:
-    """A DataFrame's column names, if they are text."""
-    names = list(getattr(table, "columns", ()))
-    return names if names and all(isinstance(name, str) for name in names) else None
 
 
 def _tables(*shape: int) -> tuple[Floats, NDArray[np.int16]]:

@@ -28,8 +28,9 @@ def note(account: Account | None, sentence: str) -> None:
         account.notes.append(sentence)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+def count(amount: int, noun: str = "") -> str:
+    """1 patient, 1,200 patients, or the number alone."""
+    return f"{int(amount):,} {noun}{'s' if noun and amount != 1 else ''}".rstrip()
 
 
 def describe(account: Account, *, every_file: bool = False) -> list[str]:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from bisect import bisect
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any, ClassVar, Literal, Self, TypeAlias
@@ -13,10 +14,12 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fastmut import memory
-from fastmut.cohort import Cohort
+from fastmut.cohort import Cohort, among
 from fastmut.core.checks import Labels, cluster_count, whole_number
 from fastmut.errors import InputError
+from fastmut.io.cells import examples
 from fastmut.knowledge.networks import Network
+from fastmut.knowledge.symbols import is_current
 from fastmut.models import training
 from fastmut.models.placement import place
 from fastmut.models.space import Rows, Space
@@ -27,6 +30,7 @@ Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
 
 MAX_CLUSTERS = 100
 _SHARE_OF_FREE_MEMORY = 0.75
+_RECURRENT_SHARE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +71,7 @@ class SubtypeModel(ClusterMixin, BaseEstimator, ABC):
 
     def choose_patients(self, X: Any) -> pd.Index:
         """The patients whom a fit on `X` clusters: those with every view, or a sample of them."""
-        cohort = training.as_cohort(X, continuous=self.takes_views)
+        cohort = training.as_cohort(X, continuous=self.takes_views, lone_view=self._lone_view())
         self.seed_ = training.seed_of(self.random_state)
         self.knowledge_ = self._load_knowledge(cohort)
         self.cohort_ = self._relevant(cohort)
@@ -87,7 +91,8 @@ class SubtypeModel(ClusterMixin, BaseEstimator, ABC):
         check_is_fitted(self, "space_")
         count = cluster_count(self.n_clusters, len(self.fitted_rows_))
         if count > MAX_CLUSTERS:
-            raise InputError(f"n_clusters={count} is above the limit of {MAX_CLUSTERS}; ask for fewer.")
+            raise InputError(f"{count} subtypes are above the limit of {MAX_CLUSTERS}; ask for fewer.")
+        count = min(count, int(training.profile_codes(self.training_).max()) + 1)
         clusters = self.space_.cuts([count])[count] if count > 1 else np.zeros(len(self.space_), np.intp)
         labels = np.full(len(self.patients_), -1)
         labels[self.fitted_rows_] = pd.factorize(clusters)[0]
@@ -106,8 +111,11 @@ class SubtypeModel(ClusterMixin, BaseEstimator, ABC):
     def assign(self, X: Any) -> pd.DataFrame:
         """`predict`, as a table by patient: `label`, `confidence` (0 to 1), `resembles_nothing` and `unlike_in`."""
         check_is_fitted(self, "labels_")
-        new = training.keep_genes(training.as_cohort(X, continuous=self.takes_views), self.training_.panel)
         names = self._view_names(self.training_)
+        given = training.as_cohort(X, continuous=self.takes_views, lone_view=names[0] if len(names) == 1 else None)
+        if MUTATIONS in names:
+            self._check_genes(given.genes)
+        new = training.keep_genes(given, self.training_.panel)
         if not any(self._has_view(new, name).any() for name in names):
             raise InputError(f"no patient has any of the views that the subtypes were found in: {', '.join(names)}.")
         like = training.measured_like(self.training_, new)
@@ -130,6 +138,22 @@ class SubtypeModel(ClusterMixin, BaseEstimator, ABC):
 
     def _load_knowledge(self, cohort: Cohort) -> Knowledge:
         return Knowledge()
+
+    def count_views(self) -> Sequence[str]:
+        """The views that the method takes as raw counts."""
+        return ()
+
+    def _lone_view(self) -> str | None:
+        """The view that a single DataFrame holds, where its values need not decide that."""
+        return None
+
+    def _check_genes(self, genes: pd.Index) -> None:
+        """A newcomer may share no gene with the fit, but names that are not even symbols mean a wrong table."""
+        if len(genes) and not among(genes, self.training_.genes).any() and not any(map(is_current, genes)):
+            raise InputError(
+                f"the new patients' genes ({examples(genes)}) are unlike the fit's ({examples(self.training_.genes)}); "
+                "give patients as rows, and gene symbols as columns."
+            )
 
     def _genes(self) -> pd.Index | None:
         """The genes whose mutations the method reads, or None for all."""
@@ -155,10 +179,11 @@ class SubtypeModel(ClusterMixin, BaseEstimator, ABC):
         views = training.sorted_views(cohort.views) if self.takes_views else {}
         relevant = training.keep_genes(replace(cohort, views=views, clinical=None), self._genes())
         if not self._view_names(relevant):
-            seen = (
-                f"the mutated genes are {', '.join(cohort.genes[:3])}, ..." if len(cohort.genes) else "none is mutated"
+            if not cohort.mutations.nnz:
+                raise InputError(f"{type(self).__name__} needs mutations, and there are none; give a file of them.")
+            raise InputError(
+                f"{type(self).__name__} found none of its genes mutated; the cohort's are {examples(cohort.genes)}."
             )
-            raise InputError(f"{type(self).__name__} found no mutation in any of its genes: {seen}")
         return relevant
 
     def _complete_rows(self) -> Rows:
@@ -195,6 +220,9 @@ class SubtypeModel(ClusterMixin, BaseEstimator, ABC):
 
     def _place(self, space: Space, labels: Labels, cohort: Cohort) -> pd.DataFrame:
         placed = place(space, labels, cohort, self._has_view)
-        if not self.training_.views:  # having no mutation in common with anyone is no resemblance
-            placed["resembles_nothing"] |= np.diff(training.keep_genes(cohort, self._genes()).mutations.indptr) == 0
+        if not self.training_.views:  # tumours that lack the cohort's recurrent mutations are alike only in that
+            fitted = self.training_
+            carriers = np.bincount(fitted.mutations.indices, minlength=len(fitted.genes))
+            recurrent = fitted.genes[carriers >= max(2, _RECURRENT_SHARE * len(fitted))]
+            placed["resembles_nothing"] |= np.diff(cohort.mutations_in(recurrent).indptr) == 0
         return placed

@@ -22,26 +22,30 @@ from fastmut.models.encodings import Encoded
 from fastmut.models.lookup import DistanceLookup, Lookup
 from fastmut.models.silhouette import silhouette_of_similarity
 from fastmut.models.space import Rows, Space
-from fastmut.models.training import MUTATIONS, keep_genes
+from fastmut.models.training import MUTATIONS, keep_genes, profile_codes
 
 _KEEP_DISTANCES_UP_TO = 3000  # patients; their resamples then need no features
 
 
 @dataclass(eq=False)
 class _FusedSpace(Space):
-    """A view has features in `encoded`, distances in `distances`, or both."""
+    """A view has features in `encoded`, distances in `distances`, or both.
+
+    Identical patients, who share a number in `profiles`, are fused as one. At distance 0 their affinity dwarfs all
+    others, and a few of them would be cut off as a subtype.
+    """
 
     names: list[str]
     encoded: dict[str, Encoded]
     distances: dict[str, Floats]
-    size: int
+    profiles: Rows
     n_neighbors: int
     mu: float
     iterations: int
     rule: str
 
     def __len__(self) -> int:
-        return self.size
+        return len(self.profiles)
 
     def subset(self, rows: Rows) -> Space:
         return replace(
@@ -50,31 +54,41 @@ class _FusedSpace(Space):
                 name: (x[rows], encode) for name, (x, encode) in self.encoded.items() if name not in self.distances
             },
             distances={name: matrix[rows][:, rows] for name, matrix in self.distances.items()},
-            size=len(rows),
-            n_neighbors=min(self.n_neighbors, len(rows) - 1),
+            profiles=pd.factorize(self.profiles[rows])[0],
         )
 
     def estimated_seconds(self) -> float:
         width = sum(features.shape[1] for name, (features, _) in self.encoded.items() if name not in self.distances)
-        return self.size**2 * (1e-9 * (self.iterations + 2) * len(self.names) + 5e-12 * width)
+        return len(self) ** 2 * (1e-9 * (self.iterations + 2) * len(self.names) + 5e-12 * width)
+
+    @cached_property
+    def distinct(self) -> Rows:
+        return np.unique(self.profiles, return_index=True)[1]
 
     @cached_property
     def fused(self) -> Floats:
-        return fuse(map(self._affinity, self.names), k=self.n_neighbors, iterations=self.iterations, rule=self.rule)
+        """Distinct patients x distinct patients."""
+        k = min(self.n_neighbors, len(self.distinct) - 1)
+        if k == 0:
+            return np.ones((1, 1), np.float32)
+        return fuse((self._affinity(name, k) for name in self.names), k=k, iterations=self.iterations, rule=self.rule)
 
-    def _affinity(self, name: str) -> Floats:
+    def _affinity(self, name: str, k: int) -> Floats:
+        rows = self.distinct if len(self.distinct) < len(self) else slice(None)
         if name in self.distances:
-            return affinity(self.distances[name], k=self.n_neighbors, mu=self.mu, metric="precomputed")
-        return affinity(self.encoded[name][0], k=self.n_neighbors, mu=self.mu)
+            return affinity(self.distances[name][rows][:, rows], k=k, mu=self.mu, metric="precomputed")
+        return affinity(self.encoded[name][0][rows], k=k, mu=self.mu)
 
     def cuts(self, counts: Sequence[int]) -> dict[int, Labels]:
-        return spectral_cuts(self.fused, counts)
+        possible = {count: min(count, len(self.distinct)) for count in counts}
+        cuts = spectral_cuts(self.fused, set(possible.values()))
+        return {count: cuts[possible[count]][self.profiles] for count in counts}
 
     def similarity(self, rows: Rows, n_clusters: int) -> Floats:
-        return self.fused[np.ix_(rows, rows)]
+        return self.fused[np.ix_(self.profiles[rows], self.profiles[rows])]
 
     def silhouette(self, labels: Labels, n_clusters: int) -> NDArray[np.float64]:
-        return silhouette_of_similarity(self.fused, labels)
+        return silhouette_of_similarity(self.fused, labels[self.distinct])[self.profiles]
 
     def lookups(self) -> Iterator[tuple[str, Lookup]]:
         for name in self.names:
@@ -133,7 +147,7 @@ class FusionModel(SubtypeModel):
             if kind == "continuous":
                 _refuse_equal_distances(name, pairwise_distances(encoded[name][0][:50]))
         settings = self.n_neighbors, self.mu, self.iterations, self.rule
-        return _FusedSpace(list(encoded), encoded, distances, len(cohort), *settings)
+        return _FusedSpace(list(encoded), encoded, distances, profile_codes(cohort), *settings)
 
     def _has_view(self, cohort: Cohort, name: str) -> NDArray[np.bool_]:
         """Beside other views, having no mutation counts as lacking the view: as data, it pulls patients together."""

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.cluster import KMeans
+from threadpoolctl import ThreadpoolController
 
 from fastmut.cohort import Cohort
 from fastmut.core.checks import Labels
@@ -18,10 +20,11 @@ from fastmut.models.base import MaxPatients, Seed, SubtypeModel
 from fastmut.models.encodings import Encoded
 from fastmut.models.lookup import Lookup
 from fastmut.models.space import EuclideanSpace, Rows, Space
-from fastmut.models.training import MUTATIONS
+from fastmut.models.training import FEATURES, MUTATIONS
 
 _STARTS = 20
 _SLOW_FIT = 0.25  # seconds
+_thread_pools = cache(ThreadpoolController)
 
 
 @dataclass(eq=False)
@@ -49,13 +52,12 @@ class _LatentSpace(EuclideanSpace):
         return self.fit.coordinates
 
     def cuts(self, counts: Sequence[int]) -> dict[int, Labels]:
-        from sklearn.cluster import KMeans
-
         distinct = len(np.unique(self.points, axis=0))
-        return {
-            count: KMeans(min(count, distinct), n_init=_STARTS, random_state=self.seed).fit_predict(self.points)
-            for count in counts
-        }
+        with _thread_pools().limit(limits=1, user_api="openmp"):  # in so few dimensions, threads only wait
+            return {
+                count: KMeans(min(count, distinct), n_init=_STARTS, random_state=self.seed).fit_predict(self.points)
+                for count in counts
+            }
 
     def lookups(self) -> Iterator[tuple[str, Lookup]]:
         """Each view is projected on its own, so that patients who lack the others compare fairly with the fitted."""
@@ -106,18 +108,28 @@ class LRAcluster(SubtypeModel):
         self.random_state = random_state
 
     def make_space(self, cohort: Cohort) -> Space:
-        for name in self.counts:
+        for name in self.count_views():
             if name not in cohort.views or cohort.views[name].kind != "continuous":
                 raise InputError(f"counts names {name!r}, which is not among the --omics views {list(cohort.views)}.")
+            if (cohort.views[name].data < 0).any(axis=None):
+                raise InputError(
+                    f"view {name!r} has negative values, so it does not hold counts; drop it from --counts."
+                )
         views = {name: self._encode(cohort, name) for name in self._view_names(cohort)}
         encoded = {name: view for name, (view, _) in views.items()}
         return _fitted(encoded, [kind for _, kind in views.values()], self.rank, self.seed_ % 2**32)
+
+    def count_views(self) -> Sequence[str]:
+        return [self.counts] if isinstance(self.counts, str) else self.counts
+
+    def _lone_view(self) -> str | None:
+        return FEATURES if FEATURES in self.count_views() else None
 
     def _encode(self, cohort: Cohort, name: str) -> tuple[Encoded, str]:
         kind = "discrete" if name == MUTATIONS else cohort.views[name].kind
         if kind == "squared_distances":
             return encodings.classically_scaled(cohort, name), "gaussian"
-        if kind == "continuous" and name not in self.counts:
+        if kind == "continuous" and name not in self.count_views():
             return encodings.standardised(cohort, name, missing=np.nan), "gaussian"
         read: Any = _binary if kind == "discrete" else encodings.values_of
         encode = partial(read, name=name, features=encodings.features_of(cohort, name))

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import effective_n_jobs
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
@@ -18,7 +17,7 @@ from fastmut.core.distances import nearest
 from fastmut.core.nbs import consensus, nbs_runs, regulariser_graph
 from fastmut.core.ward import ward_tree
 from fastmut.errors import InputError
-from fastmut.jobs import batches, run_tasks
+from fastmut.jobs import batches, run_tasks, worker_count
 from fastmut.knowledge.drivers import load_drivers
 from fastmut.knowledge.networks import Network, load_network
 from fastmut.models import encodings
@@ -167,5 +166,5 @@ class NBS(SubtypeModel):
         return super()._reasons_not_to_fit() | {f"fewer than {least} mutated genes": few}
 
     def _peak_bytes(self, n_patients: int) -> float:
-        profiles = 4 * n_patients * len(self._network().genes) * 1.5 * effective_n_jobs(self.n_jobs)
+        profiles = 4 * n_patients * len(self._network().genes) * 1.5 * worker_count(self.n_jobs)
         return max(profiles, (4 if self.drivers_only else 14) * n_patients**2)  # SciPy's linkage works on two copies

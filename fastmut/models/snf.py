@@ -7,6 +7,7 @@ from fastmut.errors import InputError
 from fastmut.models import encodings
 from fastmut.models.base import Knowledge, MaxPatients, Seed
 from fastmut.models.fusion import FusionModel
+from fastmut.models.training import FEATURES
 
 
 class SNF(FusionModel):
@@ -43,6 +44,9 @@ class SNF(FusionModel):
         if not self.use_mutations and not cohort.views:
             raise InputError("snf ignores mutations and needs another view; add --omics NAME=FILE, or use snf-chi2.")
         return Knowledge()
+
+    def _lone_view(self) -> str | None:
+        return None if self.use_mutations else FEATURES
 
     def _genes(self) -> pd.Index | None:
         return None if self.use_mutations else pd.Index([], dtype=str)

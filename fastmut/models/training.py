@@ -11,33 +11,41 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from fastmut.cohort import Cohort, View, among
-from fastmut.core.checks import numbers, sparse_matrix
+from fastmut.core.checks import sparse_matrix
 from fastmut.errors import InputError
 from fastmut.knowledge.symbols import current_symbols
 from fastmut.models.space import Rows
 
 MUTATIONS = "mutations"
+FEATURES = "features"  # the name of a view that came without one
 
 
-def as_cohort(data: Any, *, continuous: bool) -> Cohort:
+def as_cohort(data: Any, *, continuous: bool, lone_view: str | None = None) -> Cohort:
     """A Cohort as it is, or one made from DataFrames whose rows, the patients, keep their order.
 
-    A numeric table is patients x genes, or, where the method takes `continuous` views and it is not 0/1, one view.
-    A table with text, such as a MAF, is read by `read_cohort`. A mapping holds several views by name.
+    A numeric table is the `lone_view`, if that is given. Otherwise it is patients x genes, or, where the method takes
+    `continuous` views and the values are not calls, one view. A table with text, such as a MAF, is read by
+    `read_cohort`. A mapping holds several views by name.
     """
     if isinstance(data, Cohort):
         if MUTATIONS in data.views:
             raise InputError(f"a view may not be called {MUTATIONS!r}; give it another name.")
         return data
     if isinstance(data, Mapping) and data:
-        return _from_tables({name: _table(f"view {name!r}", table) for name, table in data.items()})
+        return _from_tables({str(name): _table(f"view {name!r}", table) for name, table in data.items()})
     table = _table("X", data)
     if not all(map(pd.api.types.is_numeric_dtype, set(table.dtypes))):
         from fastmut.io.cohort import read_cohort
 
         return read_cohort(table)
-    is_view = continuous and not np.isin(table.to_numpy(), (0, 1)).all()
-    return _from_tables({"features" if is_view else MUTATIONS: table})
+    return _from_tables({lone_view or (FEATURES if continuous and not _holds_calls(table) else MUTATIONS): table})
+
+
+def _holds_calls(table: pd.DataFrame) -> bool:
+    """Whether the values are 0 or 1, or counts that are mostly 0."""
+    values = table.to_numpy(np.float32, na_value=0)
+    found = values[values != 0]
+    return bool((found == 1).all() or (found.size < values.size / 2 and (found == np.floor(abs(found))).all()))
 
 
 def _table(name: str, data: Any) -> pd.DataFrame:
@@ -46,7 +54,16 @@ def _table(name: str, data: Any) -> pd.DataFrame:
             f"{name} must be a DataFrame with patients as rows and named columns, got {type(data).__name__}; "
             "to read files, pass fastmut.read_cohort(...)."
         )
-    return data
+    return data.set_axis(data.index.to_flat_index()) if data.index.nlevels > 1 else data
+
+
+def _floats(name: str, table: pd.DataFrame) -> np.ndarray:
+    try:
+        return table.astype(float).to_numpy()
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"view {name!r} must hold only numbers, with the patients' ids as its index: {error}."
+        ) from None
 
 
 def _from_tables(tables: dict[str, pd.DataFrame]) -> Cohort:
@@ -59,7 +76,7 @@ def _from_tables(tables: dict[str, pd.DataFrame]) -> Cohort:
     indexes = [table.index for table in tables.values()]
     patients = indexes[0].append(indexes[1:]).unique()
     views = {
-        name: View(pd.DataFrame(numbers(name, table.astype(float)), table.index, table.columns))
+        name: View(pd.DataFrame(_floats(name, table), table.index, table.columns))
         for name, table in tables.items()
         if name != MUTATIONS
     }
@@ -97,13 +114,28 @@ def sorted_views(views: Mapping[str, View]) -> dict[str, View]:
 
 def content_order(cohort: Cohort, rows: Rows) -> Rows:
     """`rows`, sorted by the patients' data, so that ties fall the same way however the input was arranged."""
-    by_gene = pd.util.hash_array(cohort.genes.to_numpy(object))
-    keys = [cohort.mutations.astype(np.uint64) @ by_gene]
+    keys = [_mutation_hashes(cohort)]
     for view in cohort.views.values():
         sums = np.nansum(np.ascontiguousarray(view.data.to_numpy()), axis=1, dtype=np.float64)
         keys.append(pd.Series(sums, view.data.index).reindex(cohort.patients).to_numpy())
-    keys.append(cohort.patients.astype(str).to_numpy(str))  # decides only between identical patients
+    keys.append(np.array(list(map(str, cohort.patients.tolist()))))  # decides only between identical patients
     return rows[np.lexsort([key[rows] for key in reversed(keys)])]
+
+
+def profile_codes(cohort: Cohort) -> Rows:
+    """A number for each patient, from 0 in order of appearance, shared by those who are identical in every view."""
+    codes = pd.factorize(_mutation_hashes(cohort))[0]
+    for view in cohort.views.values():
+        alike = np.flatnonzero(np.bincount(codes)[codes] > 1)
+        values, places = view.data.to_numpy(), view.data.index.get_indexer(cohort.patients[alike])
+        hashes = np.zeros(len(codes), np.int64)
+        hashes[alike] = [hash(values[place].tobytes()) for place in places]
+        codes = pd.factorize(codes * len(codes) + pd.factorize(hashes)[0])[0]
+    return codes
+
+
+def _mutation_hashes(cohort: Cohort) -> np.ndarray:
+    return cohort.mutations.astype(np.uint64) @ pd.util.hash_array(cohort.genes.to_numpy(object))
 
 
 def keep_distances_within(cohort: Cohort) -> Cohort:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from fastmut.cohort import Cohort, among
 from fastmut.errors import InputError
-from fastmut.io.account import leave_out
+from fastmut.io.account import count, leave_out
 from fastmut.io.ids import Samples
 from fastmut.models.base import SubtypeModel
 from fastmut.models.xgene import XGene
@@ -44,8 +44,8 @@ def assign_subtypes(folder: Folder, cohort: Cohort) -> Assignment:
     account.notes += _differences(saved.model, cohort)
     if saved.model.training_.views:
         account.notes += [
-            f"{count:,} patients are unlike any fitted one in {views}; if that is most, check the units and processing."
-            for views, count in table["unlike_in"].value_counts().drop("", errors="ignore").items()
+            f"Unlike any fitted one in {views}: {count(size, 'patient')}. If that is most, check how it was processed."
+            for views, size in table["unlike_in"].value_counts().drop("", errors="ignore").items()
         ]
     summary = {
         "command": "assign",
@@ -65,6 +65,8 @@ def assign_subtypes(folder: Folder, cohort: Cohort) -> Assignment:
 def _differences(model: SubtypeModel, cohort: Cohort) -> list[str]:
     fitted = model.training_
     notes = [f"The subtypes were not found in {name}, so it is ignored." for name in cohort.views.keys() - fitted.views]
+    if len(fitted.genes) and not cohort.sequenced.any():
+        notes.append("No mutations were given, so the other views decide.")
     for name, view in fitted.views.items():
         if name not in cohort.views:
             notes.append(f"No {name} was given, so the other views decide.")

@@ -13,7 +13,7 @@ from sklearn.metrics import adjusted_rand_score
 from fastmut.analysis.survival import best_of_several
 from fastmut.cohort import Account, Cohort, among
 from fastmut.errors import InputError
-from fastmut.io.account import leave_out
+from fastmut.io.account import describe, leave_out
 from fastmut.jobs import run_tasks
 from fastmut.models.methods import METHODS
 from fastmut.pipeline.settings import Settings
@@ -35,7 +35,9 @@ class Comparison(Output):
     def _page_files(self) -> dict[str, Any]:
         from fastmut.report.comparison import render
 
-        return render(self.table, self.agreement, self.summary["caveats"])
+        return render(
+            self.table, self.agreement, self.summary["caveats"], describe(self.account), self.summary["parameters"]
+        )
 
 
 def compare_methods(
@@ -54,7 +56,7 @@ def compare_methods(
     """
     # Workers take whole methods, so each method runs in one.
     settings = Settings(parameters | {"n_clusters": n_clusters}, seed, n_jobs=1)
-    methods = list(dict.fromkeys(methods or _allowed(cohort)))
+    methods = list(dict.fromkeys([methods] if isinstance(methods, str) else methods or _allowed(cohort)))
     notes = [f"None of these methods uses {name}." for name in settings.unused_by(methods)]
     account = settings.added_to(cohort.account)
     cohort = _common_patients(cohort, methods, settings, account)
@@ -125,7 +127,7 @@ def _run(cohort: Cohort, settings: Settings, stability: bool, method: str) -> _R
         "n_patients": len(patients),
         "sizes": ", ".join(map(str, np.bincount(patients["subtype"])[1:])),
         "silhouette": round(patients["silhouette"].mean(), 4),
-        "stability": round(np.nanmean(resampled.by_subtype), 3) if resampled else np.nan,
+        "stability": round(pd.Series(resampled.by_subtype).mean(), 3) if resampled else np.nan,
         "seconds": round(seconds, 3),
     }
     return _Run(patients["subtype"], row, settings.recorded(model))

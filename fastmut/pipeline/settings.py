@@ -42,6 +42,8 @@ class Settings:
     def _loaded(self) -> dict[str, Any]:
         """Each source is read once, however many methods use it."""
         given = {name: value for name, value in self.parameters.items() if value is not None}
+        if "random_state" in given:
+            raise InputError("give the seed as seed=, which also seeds the tests, and not as random_state=.")
         min_weight = given.pop("min_weight", None)
         if "network" in given:
             given["network"] = load_network(given["network"], min_weight=min_weight)

@@ -14,7 +14,7 @@ from fastmut.analysis.survival import survival_test
 from fastmut.analysis.sweep import Sweep, choose_k
 from fastmut.cohort import Account, Cohort
 from fastmut.errors import InputError
-from fastmut.io.account import leave_out
+from fastmut.io.account import count, leave_out
 from fastmut.io.cells import examples
 from fastmut.knowledge.drivers import core_pathways
 from fastmut.models.base import SubtypeModel
@@ -84,15 +84,15 @@ def label_patients(
     model: SubtypeModel, *, stability: bool, n_jobs: int | None
 ) -> tuple[pd.DataFrame, Stability | None]:
     """Each labelled patient's subtype, confidence and silhouette, and the resampling behind the confidence."""
-    rows, count = model.fitted_rows_, model.n_clusters
+    rows, k = model.fitted_rows_, model.n_clusters
     labels = model.labels_[rows]
     placed = model.placements_.reindex(model.patients_)
     confidence, widths = placed["confidence"].to_numpy(float, copy=True), np.full(len(placed), np.nan)
     resampled = None
     if labels.any():
-        widths[rows] = model.space_.silhouette(labels, count)
+        widths[rows] = model.space_.silhouette(labels, k)
         if stability:
-            resampled = measure_stability(model.space_, {count: labels}, seed=model.seed_, n_jobs=n_jobs)[count]
+            resampled = measure_stability(model.space_, {k: labels}, seed=model.seed_, n_jobs=n_jobs)[k]
             confidence[rows] = resampled.confidence
     table = pd.DataFrame(
         {
@@ -154,7 +154,7 @@ def _caveats(
     if (used := model.knowledge_.gene_similarity) is not None and len(lost := catalogue.difference(used.index)):
         notes.append(f"xgene cannot use the driver genes that have no specific GO term: {examples(lost)}.")
     if (found := model.labels_.max() + 1) < model.n_clusters:
-        notes.append(f"{method} found {found} groups where {model.n_clusters} were asked for.")
+        notes.append(f"{method} found {count(found, 'group')} where {model.n_clusters} were asked for.")
     if found > 1 and (share := np.bincount(model.labels_[model.fitted_rows_]).max() / len(model.space_)) > 0.9:
         advice = " With few mutations a patient, the network outweighs them; lower --strength." * (method == "nbs")
         notes.append(f"One subtype holds {share:.0%} of the patients, so the others may be only outliers.{advice}")

@@ -1,15 +1,23 @@
 """The page that sets the methods side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fastmut.analysis.statistics import SIGNIFICANT, state_p
-from fastmut.report.words import count, listing, number
+from fastmut.io.account import count
+from fastmut.report.words import listing, number
 
 
-def render(table: pd.DataFrame, agreement: pd.DataFrame, notes: Sequence[str] = ()) -> dict[str, str | bytes]:
+def render(
+    table: pd.DataFrame,
+    agreement: pd.DataFrame,
+    notes: Sequence[str] = (),
+    inputs: Sequence[str] = (),
+    parameters: Mapping[str, Mapping[str, Any]] | None = None,
+) -> dict[str, str | bytes]:
     """report.html and its figure, by file name.
 
     Args:
@@ -17,6 +25,8 @@ def render(table: pd.DataFrame, agreement: pd.DataFrame, notes: Sequence[str] = 
             survival data `logrank_p`, `at_floor` and `logrank_p_corrected`.
         agreement: Methods x methods, the adjusted Rand index.
         notes: Plain sentences that qualify the result.
+        inputs: Lines that say what was read and left out.
+        parameters: Each method's parameters.
     """
     from fastmut.report.figures.quality import survival_by_method
     from fastmut.report.page import page_files
@@ -31,6 +41,8 @@ def render(table: pd.DataFrame, agreement: pd.DataFrame, notes: Sequence[str] = 
         methods=table.to_dict("index"),
         agreement=agreement,
         notes=notes,
+        inputs=inputs,
+        parameters=parameters or {},
     )
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Hashable
 
 from fastmut.analysis.drivers import DriverFindings, SubtypeDrivers
-from fastmut.report.words import count, listing
+from fastmut.io.account import count
+from fastmut.report.words import listing
 
 
 def headline(findings: DriverFindings) -> list[str]:

@@ -8,7 +8,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fastmut import __version__
 from fastmut.analysis.statistics import format_p, state_p
-from fastmut.report.words import count, listing, measure, number, percent
+from fastmut.io.account import count
+from fastmut.report.words import listing, measure, number, percent
 
 
 def render_page(template: str, **context: Any) -> str:

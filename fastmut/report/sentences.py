@@ -7,7 +7,8 @@ import pandas as pd
 from fastmut.analysis.findings import Findings
 from fastmut.analysis.statistics import SIGNIFICANT, state_p
 from fastmut.analysis.survival import Survival
-from fastmut.report.words import count, listing, number, percent
+from fastmut.io.account import count
+from fastmut.report.words import listing, number, percent
 
 METHOD_NAMES = {
     "xgene": "xGene",
@@ -114,7 +115,10 @@ def _associations(findings: Findings) -> str:
     tested, found = count(len(associations.table), "variable"), _associated(findings)
     if found.empty:
         return f"No association with a clinical variable is significant ({tested} tested)."
-    return f"The subtypes are associated with {listing(found, 5)} (false discovery rate under 5%; {tested} tested)."
+    return (
+        f"The subtypes are associated with the clinical data's {listing(found, 5)} "
+        f"(false discovery rate under 5%; {tested} tested)."
+    )
 
 
 def _stability(findings: Findings) -> str:

@@ -7,7 +7,8 @@ from fastmut.analysis.contrasts import joined
 from fastmut.analysis.scores import ScoreTest
 from fastmut.analysis.signature import Application, Signature
 from fastmut.analysis.statistics import SIGNIFICANT, format_p, state_p
-from fastmut.report.words import count, number, percent
+from fastmut.io.account import count
+from fastmut.report.words import number, percent
 
 _LOOSER_CUTOFF = 5e-4
 

@@ -27,11 +27,6 @@ def percent(share: float | None) -> str:
     return ">99%" if 0.995 <= share < 1 else f"{share:z.0%}"
 
 
-def count(amount: int, noun: str = "") -> str:
-    """1 patient, 1,200 patients, or the number alone."""
-    return f"{int(amount):,} {noun}{'s' if noun and amount != 1 else ''}".rstrip()
-
-
 def listing(items: Iterable[object], most: int | None = None) -> str:
     """a, b and c. Past `most` items, the rest are counted."""
     words = [str(item) for item in items]

@@ -32,3 +32,7 @@ def test_real_subtypes_are_stable_and_noise_is_not(separation, low, high):
     model = fastmut.SNF().fit(cohorts.view(range(120), truth, 0, separation=separation))
     found = measure_stability(model.space_, {4: model.labels_[model.fitted_rows_]}, seed=0, n_jobs=None)[4]
     assert low <= found.by_subtype.mean() <= high
+
+
+def test_a_subtype_of_one_has_no_stability():
+    np.testing.assert_array_equal(score_runs(np.array([0, 0, 1]), np.array([[0, 0, 1]])).by_subtype, [1, np.nan])

@@ -1,11 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import fastmut
 from fastmut.analysis.nulls import null_cohort
-from fastmut.analysis.structure import clumping_p, exclusivity_p
-from fastmut.analysis.sweep import choose_k
+from fastmut.analysis.structure import CLUMPING, clumping_p, exclusivity_p, structure_tests
+from fastmut.analysis.sweep import LEVEL, choose_k
 from fastmut.models.training import as_cohort
 from tests import cohorts
 
@@ -54,3 +55,22 @@ def test_the_null_keeps_gene_counts_and_covariances():
     real, rotated = (pd.concat([view.data for view in one.views.values()], axis=1) for one in (cohort, null))
     np.testing.assert_allclose(rotated.corr(), real.corr(), atol=1e-4)
     assert abs(np.corrcoef(real.iloc[:, 0], rotated.iloc[:, 0])[0, 1]) < 0.5
+
+
+def test_leaving_out_patients_without_calls_does_not_pass_for_structure():
+    rng = np.random.default_rng(0)
+    panels = (rng.random((500, 20)) < [0.35, 0.3, 0.1, 0.1, *[0.03] * 16] for _ in range(20))
+    assert sum(exclusivity_p(sparse.csr_array(calls[calls.any(axis=1)]), rng) <= 0.05 for calls in panels) <= 2
+
+
+@pytest.mark.parametrize("distort", [np.exp, lambda values: values * np.append(4, np.ones(99))[:, None]])
+def test_long_tails_and_an_outlier_do_not_pass_for_structure(distort):
+    rng = np.random.default_rng(0)
+    clouds = (as_cohort(pd.DataFrame(distort(rng.standard_normal((100, 200)))), continuous=True) for _ in range(10))
+    assert sum(structure_tests(cloud, rng)[CLUMPING] <= LEVEL for cloud in clouds) <= 1
+
+
+def test_tumours_without_drivers_do_not_flatten_the_eigengaps():
+    mutations, _ = cohorts.planted(150, 3)
+    mutations.iloc[:50] = 0
+    assert choose_k(fastmut.XGene().prepare(mutations)).table["eigengap"].idxmax() == 3

@@ -174,3 +174,11 @@ def test_threads_change_no_byte(n):
 def test_bad_input_is_named(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_a_much_repeated_eigenvalue_is_found():
+    import fastmut
+
+    model = fastmut.XGene().prepare(fastmut.read_cohort(shared("cohorts/tcga_other/TGCT/mutations.maf.gz")))
+    similarity = model.space_.similarity(np.arange(len(model.space_)), 2)
+    assert laplacian_eigenvalues(similarity, 11) == pytest.approx(0, abs=1e-6)

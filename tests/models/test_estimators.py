@@ -101,7 +101,7 @@ def test_old_symbols_in_a_dataframe_match_current_ones():
     ("data", "message"),
     [
         (MUTATIONS.to_numpy(), "must be a DataFrame"),
-        (MUTATIONS.add_prefix("no_"), "no mutation in any of its genes"),
+        (MUTATIONS.add_prefix("no_"), "none of its genes mutated"),
         (MUTATIONS.where(MUTATIONS > 0), "missing values"),
         (MUTATIONS[:1], "at least 2 patients"),
     ],
@@ -109,3 +109,40 @@ def test_old_symbols_in_a_dataframe_match_current_ones():
 def test_bad_input_is_named(data, message):
     with pytest.raises(fastmut.InputError, match=message):
         fastmut.XGene().fit(data)
+
+
+@pytest.mark.parametrize("method", ["xgene", "ccpw", "2gene", "nbs", "ndmasnf", "snf-chi2"])
+def test_identical_patients_are_one_group(method):
+    assert not estimator(method).fit_predict(MUTATIONS.iloc[[0] * 30]).any()
+
+
+@pytest.mark.parametrize(("method", "table"), [("ndmasnf", MUTATIONS), ("snf-chi2", MUTATIONS), ("snf", VIEWS["mrna"])])
+def test_repeated_patients_do_not_become_subtypes_of_their_own(method, table):
+    labels = estimator(method).fit_predict(table.iloc[[*range(150), *[0, 1, 2] * 10]])
+    assert adjusted_rand_score(labels[:150], estimator(method).fit_predict(table)) > 0.9
+    np.testing.assert_array_equal(labels[150:], np.tile(labels[:3], 10))
+
+
+@pytest.mark.parametrize("method", ["xgene", "ndmasnf", "lracluster"])
+def test_a_table_of_mutation_counts_is_a_table_of_mutations(method):
+    counts = MUTATIONS * np.random.default_rng(0).integers(1, 4, MUTATIONS.shape)
+    model = estimator(method).fit(MUTATIONS)
+    np.testing.assert_array_equal(estimator(method).fit_predict(counts), model.labels_)
+    np.testing.assert_array_equal(model.predict(counts), model.predict(MUTATIONS))
+    with pytest.raises(fastmut.InputError, match="patients as rows"):
+        model.predict(MUTATIONS.T)
+
+
+@pytest.mark.parametrize("method", ["xgene", "ccpw", "ndmasnf", "lracluster"])
+def test_a_tumour_of_another_cancer_resembles_nothing(method):
+    other = next(gene for gene in ("GNAQ", "GNA11") if gene not in MUTATIONS)
+    new = pd.DataFrame({"TP53": [1, 0], other: [0, 1]})
+    assert estimator(method).fit(MUTATIONS).assign(new)["resembles_nothing"].tolist() == [False, True]
+
+
+def test_one_view_needs_no_name_and_any_index_will_do():
+    table = VIEWS["mrna"].set_axis(pd.MultiIndex.from_product([["a", "b"], range(75)]))
+    model = estimator("snf").fit({7: table})
+    np.testing.assert_array_equal(model.predict(table), model.labels_)
+    with pytest.raises(fastmut.InputError, match="view 'mrna' must hold only numbers"):
+        model.fit({"mrna": table.assign(site="lung")})

@@ -104,7 +104,7 @@ def test_an_association_is_named_and_tabulated():
     labels, cohort = planted(hazard=1)
     cohort.clinical.table["site"] = np.where(labels == 2, "lung", "colon")
     findings = findings_of(labels, cohort)
-    assert "associated with site (" in said(findings)
+    assert "associated with the clinical data's site (" in said(findings)
     assert "Nothing is significant" not in said(findings)
     assert "colon lung 1 40 (100%) 0 2 0 40 (100%)" in text_of(render(findings))
 
@@ -190,7 +190,7 @@ def test_tiny_cohorts_of_identical_patients_have_a_page(n, k):
     cohort = planted(n, (1,), genes=["TP53"])[1]
     cohort = replace(cohort, mutations=cohort.mutations[[0] * n], clinical=replace(cohort.clinical, age=None))
     text = text_of(render(find_subtypes(cohort, n_clusters=k).findings))
-    assert "every patient has the same number of mutated genes" in text
+    assert f"All {n} patients are in one group" in text
     assert not re.search(r"\b(nan|inf)\b", text)
 
 

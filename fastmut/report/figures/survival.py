@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
+from fastmut.io.account import count
 from fastmut.report.figures.style import (
     LINE_HEIGHT,
     beside,
@@ -19,7 +20,7 @@ from fastmut.report.figures.style import (
     write,
 )
 from fastmut.report.palette import MUTED, RULE, subtype_colours
-from fastmut.report.words import count, number
+from fastmut.report.words import number
 
 _MOST_STEPS, _MOST_TICKS = 1500, 375  # per curve; more could not be told apart
 
