@@ -22,8 +22,8 @@ def _held_out_share(model, cohort: fastmut.Cohort, seeds: range) -> float:
     shares = []
     for held in (_fifth(cohort, seed) for seed in seeds):
         trained = model.unfitted().prepare(cohort.select(cohort.patients[~held]))
-        trained.labels_ = full[~held]
-        shares.append((trained.predict(cohort.select(cohort.patients[held])) == full[held]).mean())
+        kept, trained.labels_ = np.unique(full[~held], return_inverse=True)  # a tiny subtype may be held out whole
+        shares.append((kept[trained.predict(cohort.select(cohort.patients[held]))] == full[held]).mean())
     return float(np.mean(shares))
 
 
