@@ -10,7 +10,7 @@ from ..suites.fusion import affinities, view
 from .harness import Race
 
 
-def _snfpy():
+def patched_snfpy():
     """snfpy passes `force_all_finite`, which scikit-learn has renamed."""
     from sklearn.utils import check_array
     from snf import compute
@@ -49,7 +49,7 @@ def _affinity() -> Race:
     return Race(
         "affinity, 2,000 x 5,000",
         lambda: affinity(features()),
-        {"snfpy": lambda: _snfpy().make_affinity(features(), metric="euclidean", normalize=False)},
+        {"snfpy": lambda: patched_snfpy().make_affinity(features(), metric="euclidean", normalize=False)},
         entries_agree,
         goal=50,
         others=_snf2(lambda snf2: snf2.make_affinity(features(), metric="euclidean")),
@@ -68,7 +68,7 @@ def _fuse(n_patients: int, goal: float) -> Race:
     return Race(
         f"fuse, 3 views, {n_patients:,} patients",
         lambda: fuse(views(), rule="matlab"),
-        {"snfpy": lambda: _snfpy().snf(views())},
+        {"snfpy": lambda: patched_snfpy().snf(views())},
         check,
         goal,
         others=_snf2(lambda snf2: snf2.fuse(views())),

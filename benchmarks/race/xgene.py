@@ -24,7 +24,7 @@ def real_tumours():
 
 
 @cache
-def _plain_loop():
+def plain_loop():
     import numba
 
     @numba.njit(parallel=True)
@@ -64,7 +64,7 @@ def _similarity_race(n_pairs, goal):
     from fastmut import xgene_similarity
 
     mutations, similarity = real_tumours()
-    mutations, plain = mutations[:6400], _plain_loop()
+    mutations, plain = mutations[:6400], plain_loop()
     plain(mutations.indptr[:2], mutations.indices, similarity, n_pairs)  # compiles
     return Race(
         f"xgene_similarity, {mutations.shape[0]:,} real patients, {n_pairs} pairs",
