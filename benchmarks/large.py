@@ -25,6 +25,8 @@ RUNS = [
     "xgene:250000:auto",
     "ndmasnf:1000",
     "ndmasnf:3000",
+    "ndmasnf:6000",
+    "ndmasnf:6000:1800",
     "ndmasnf:10000",
     "ndmasnf:20000",
     "ndmasnf:20000:6000",
