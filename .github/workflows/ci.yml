@@ -33,7 +33,9 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-      - run: python -m pip install ".[test]" "${{ matrix.pandas }}"
+      - run: python -m pip install ".[test]"
+      # A step of its own, because lifelines declares pandas<3.
+      - run: python -m pip install "${{ matrix.pandas }}"
       - run: python -m pytest
 
   wheel:
