@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -27,6 +28,7 @@ from fastmut.io.workbooks import is_workbook, sheet_as_text
 Source: TypeAlias = FilePath | pd.DataFrame | pd.Series
 TOTALS = ("total", "totals", "sum", "grandtotal")
 _CUT_AFTER_BYTES = 2**25  # a smaller file would not repay loading the kernel
+_RULE = re.compile(r"[-=:]*")
 _CODED = pa.dictionary(pa.int32(), pa.binary())
 
 
@@ -80,6 +82,8 @@ class Table(ABC):
                 unwanted |= alone & first.where(is_remark)
         if header:
             unwanted |= _rows_equal_to(columns, [self.first[position] for position in distinct])
+            if len(unwanted) and self.sample and all(map(_RULE.fullmatch, self.sample[0])):  # an underlined header
+                unwanted |= _rows_equal_to(columns, [self.sample[0][position] for position in distinct])
         if len(unwanted) > 1 and 0 in distinct:
             last = len(unwanted) - 1 - np.argmin(unwanted[::-1])
             labels = columns[distinct.index(0)]

@@ -204,3 +204,16 @@ def test_the_column_of_labels(write, header, n_labels):
 
 def test_a_first_label_that_is_a_word_is_no_header(write):
     assert read_labels(write("p1|Basal\np2|C1\np3|C2\n")).tolist() == ["Basal", "C1", "C2"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "| patient | gene |\n|---|:--:|\n| a | TP53 |\n| b | KRAS |\n",
+        "patient\tgene\n=======\t====\na\tTP53\nb\tKRAS\n",
+        "patient  gene\n-------  ----\na        TP53\nb        KRAS\n",
+    ],
+)
+def test_a_rule_under_the_header_is_no_patient(tmp_path, text):
+    (path := tmp_path / "calls.txt").write_text(text)
+    assert sorted(read_cohort(path).patients) == ["a", "b"]
