@@ -13,6 +13,7 @@ from fastmut.cohort import Clinical
 from fastmut.core.checks import Floats, Labels
 from fastmut.core.cox import fit_cox, hazard_ratios, wald_p
 from fastmut.core.singular import leading_scores
+from fastmut.core.squares import spans
 from fastmut.progress import track
 
 RESAMPLED_SHARE = 0.75
@@ -87,4 +88,4 @@ class ScoreModel:
 
     def _batches(self, count: int, description: str) -> Iterable[slice]:
         step = max(2, 2**20 // len(self.expression.patients))
-        return track([slice(start, start + step) for start in range(0, count, step)], description)
+        return track(spans(count, step), description)

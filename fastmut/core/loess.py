@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastmut import memory
+from fastmut.core.squares import spans
 from fastmut.core.threaded import map_threads
 from fastmut.kernels.lowess import lowess
 
@@ -18,8 +19,7 @@ def cyclic_loess(values: np.ndarray, *, span: float = 0.7, iterations: int = 3) 
     memory.require(10 * values.size, "Cyclic loess", "use fewer genes, or --no-normalise")
     result = np.array(values, np.float64, order="C")
     known = np.isfinite(result)
-    step = max(1, 200_000 // result.shape[1])
-    batches = [result[start : start + step] for start in range(0, len(result), step)]
+    batches = [result[part] for part in spans(len(result), 200_000 // result.shape[1])]
     for _ in range(iterations):
         average = result.sum(axis=0, where=known) / np.maximum(known.sum(axis=0), 1)
         order = np.argsort(average, kind="stable")

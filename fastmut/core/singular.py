@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastmut.core.checks import Floats, Labels
+from fastmut.core.squares import spans
 from fastmut.core.threaded import map_threads
 from fastmut.kernels.singular import leading_vector
 
@@ -26,12 +27,11 @@ def leading_scores(
         np.random.default_rng(0).standard_normal(n, np.float32) if guess is None else guess, (len(kept), 1)
     )
 
-    def solve(sets: range) -> None:
+    def solve(sets: slice) -> None:
         basis, work = np.empty((_STEPS + 1, n), np.float32), np.empty((4, _STEPS))
-        for at in sets:
+        for at in range(sets.start, sets.stop):
             any(leading_vector(z, gene_sets[at], kept[at], basis, work, scores[at]) for _ in range(_RESTARTS))
 
-    step = max(1, 4_000_000 // (n * (16 + max(map(len, gene_sets)))))
-    everything = range(len(gene_sets))
-    map_threads(solve, [everything[start : start + step] for start in everything[::step]], "Scoring")
+    step = 4_000_000 // (n * (16 + max(map(len, gene_sets))))
+    map_threads(solve, spans(len(gene_sets), step), "Scoring")
     return scores * np.sqrt(kept.sum(axis=1, keepdims=True) - 1)
